@@ -1,0 +1,1 @@
+"""Model declarations: one TOML file for each model."""

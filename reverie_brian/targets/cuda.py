@@ -1,0 +1,135 @@
+"""The `cuda` target: brian2cuda writes the statements and atomics, and the state stays on the GPU."""
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from brian2.utils.stringtools import get_identifiers
+from brian2cuda import cuda_generator
+
+from reverie_brian.errors import TargetError
+from reverie_brian.targets.codegen import Binding, CppBlock
+from reverie_brian.targets.compilers import Compiler, cuda_compiler
+from reverie_brian.targets.device import PrivateDevice
+from reverie_brian.targets.engines import CppEngine, Transfer
+
+_OUT_OF_MEMORY = 2
+_NO_GPU = (34, 35, 100)  # a stub for a driver, too old a driver, no device
+
+
+class CudaGenerator(Binding, cuda_generator.CUDACodeGenerator):
+    class_name = "reverie_cuda_library"
+    # brian2cuda's own also holds its atomics, which ask for its device and a GPU.
+    universal_support_code = "".join(
+        getattr(cuda_generator, f"_{part}_support_code") for part in ("hightype", "mod", "floordiv", "pow")
+    )
+
+    def translate_statement_sequence(self, scalar: dict[Any, Any], vector: dict[Any, Any]) -> Any:
+        self._use_atomics = self._commute(vector[None])
+        self.serial = not self._use_atomics or any(s.op != ":=" for s in scalar[None])
+        return super().translate_statement_sequence(scalar, vector)
+
+    def _commute(self, statements: Sequence[Any]) -> bool:
+        """Whether threads can run these at once: what they share, they only add to or only set."""
+        read = {name for statement in statements for name in get_identifiers(statement.expr)}
+        writes = [statement for statement in statements if statement.op != ":="]
+        for write in writes:
+            array, index = self.variables.get(write.var), self.variable_indices[write.var]
+            indices = {self.variable_indices[name] for name in read if self.variables.get(name) is array}
+            operators = {other.op for other in writes if self.variables.get(other.var) is array}
+            if index == "_idx" and indices <= {"_idx"}:
+                continue
+            if indices or not (operators <= {"+=", "-="} or operators == {"="}):
+                return False
+        return True
+
+    def determine_keywords(self) -> dict[str, Any]:
+        return super().determine_keywords() | {"serial": self.serial}
+
+
+class CudaBlock(CppBlock):
+    templater = CppBlock.templater.derive("reverie_brian.targets", templates_dir="templates/cuda")
+    generator_class = CudaGenerator
+
+
+class CudaEngine(CppEngine):
+    """Mirrors the arrays on the GPU. One crosses over only when Python has asked for it."""
+
+    code_object = CudaBlock
+
+    def __init__(self, device: PrivateDevice, runners: Sequence[Any], step: np.ndarray) -> None:
+        super().__init__(device, runners, step)
+        pointer, count = ctypes.c_void_p, ctypes.c_int64
+        self.library.allocate.argtypes = [pointer, count]
+        self.library.release.argtypes = [pointer]
+        self.library.copy.argtypes = [pointer, pointer, count]
+        self.library.describe.restype = ctypes.c_char_p
+        self.mirrored: dict[int, tuple[np.ndarray, int]] = {}  # by host address: the array, and its twin
+        self.lent: set[int] = set()  # the arrays whose host copy is the one that counts
+        weakref.finalize(self, _release, self.library, self.mirrored)
+        device.mirror = self
+
+    def compiler(self) -> Compiler:
+        return cuda_compiler()
+
+    def bind(self) -> int:
+        return self.locate(np.array(super().bind(), np.int64))
+
+    def locate(self, array: np.ndarray) -> int:
+        if not array.size:
+            return 0
+        host = array.ctypes.data
+        if host not in self.mirrored:
+            twin = ctypes.c_void_p()
+            self.check(self.library.allocate(ctypes.byref(twin), array.nbytes))
+            self.mirrored[host] = (array, twin.value or 0)
+            self.check(self.library.copy(twin, host, array.nbytes))
+        return self.mirrored[host][1]
+
+    def lend(self, array: np.ndarray) -> None:
+        """Bring an array up to date for Python, which may change it before the next run."""
+        host = array.ctypes.data
+        if array.size and host in self.mirrored and host not in self.lent:
+            self.check(self.library.copy(host, self.mirrored[host][1], array.nbytes))
+            self.lent.add(host)
+
+    def run(self, steps: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
+        # The feeds are copied, so that none can be mistaken for an array that is mirrored already.
+        feeds = [(table.copy(), variable) for table, variable in feeds]
+        while self.lent:
+            array, twin = self.mirrored[host := self.lent.pop()]
+            self.check(self.library.copy(twin, host, array.nbytes))
+        try:
+            super().run(steps, every, feeds, records)
+            for table, _ in records:
+                self.lend(table)
+        finally:
+            for table, _ in feeds + records:
+                self.lent.discard(table.ctypes.data)
+                if table.size and table.ctypes.data in self.mirrored:
+                    self.library.release(self.mirrored.pop(table.ctypes.data)[1])
+
+    def close(self) -> None:
+        """Hand every array back, before the model's structure changes."""
+        for array, _ in self.mirrored.values():
+            self.lend(array)
+        _release(self.library, self.mirrored)
+        self.device.mirror = None
+
+    def check(self, status: int) -> None:
+        if not status:
+            return
+        cause = self.library.describe(status).decode()
+        if status in _NO_GPU:
+            raise TargetError(f"The cuda target needs an NVIDIA GPU and its driver ({cause}). Try 'cpp'.")
+        if status == _OUT_OF_MEMORY:
+            held = sum(array.nbytes for array, _ in self.mirrored.values())
+            raise TargetError(f"The GPU ran out of memory after {held / 1e9:.2f} GB of this model.")
+        raise TargetError(f"CUDA failed: {cause}.")
+
+
+def _release(library: ctypes.CDLL, mirrored: dict[int, tuple[np.ndarray, int]]) -> None:
+    while mirrored:
+        library.release(mirrored.popitem()[1][1])

@@ -1,0 +1,132 @@
+"""A private Brian2 device for each simulation, so that the user's own device is never touched."""
+
+import re
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from brian2 import Clock, Function, NumpyCodeObject, TimedArray, prefs, second
+from brian2.core.variables import Constant
+from brian2.devices.device import RuntimeDevice
+from numpy.typing import DTypeLike
+
+from reverie_brian.errors import InputError
+from reverie_brian.targets.codegen import steps_between
+from reverie_brian.targets.delay_line import DelayLine
+from reverie_brian.targets.draws import DRAWS
+
+STEP_TEMPLATES = {
+    *("stateupdate", "threshold", "reset", "spikegenerator"),
+    *("synapses", "synapses_push_spikes", "summed_variable"),
+}
+_activation = threading.RLock()  # Brian2 has one active device for the whole process
+
+
+class PrivateDevice(RuntimeDevice):
+    """Keeps every variable in a NumPy array. Set-up code runs in NumPy, and each step on the target."""
+
+    def __init__(self, dt: float, seed: int, dtype: DTypeLike) -> None:
+        super().__init__()
+        self.stream_seed, self.dtype = seed, np.dtype(dtype).type
+        self.setup_draws: Any = np.random.RandomState(np.random.MT19937(seed)).get_state()
+        self.step_code: type | None = None  # the class of code object, while the steps are generated
+        self.ranks: dict[str, int] = {}
+        self.draw_sites: Counter[str] = Counter()
+        self.mirror: Any = None  # the engine, if it keeps copies of the arrays elsewhere
+        self.changed = True
+        self.build_options: dict[str, Any] = {}
+        with self.active():
+            self.defaultclock = Clock(dt * second, name="defaultclock")
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Stand in for the user's device. `set_device` would copy dt back to the user's clock."""
+        devices = vars(sys.modules["brian2.devices.device"])
+        with _activation:
+            if devices["active_device"] is self:
+                yield
+                return
+            device, dtype, draws = devices["active_device"], prefs.core.default_float_dtype, np.random.get_state()
+            devices["active_device"], prefs.core.default_float_dtype = self, self.dtype
+            np.random.set_state(self.setup_draws)
+            try:
+                yield
+            finally:
+                self.setup_draws = np.random.get_state()
+                devices["active_device"], prefs.core.default_float_dtype = device, dtype
+                np.random.set_state(draws)
+
+    def release(self) -> None:
+        """Note that the generated code is out of date, and take back any arrays that it holds."""
+        self.changed = True
+        if self.mirror is not None:
+            self.mirror.close()
+
+    def get_value(self, var: Any, access_data: bool = True) -> Any:
+        if self.mirror is not None and not var.read_only:
+            self.mirror.lend(self.stored(var))
+        return super().get_value(var, access_data)
+
+    def stored(self, var: Any) -> np.ndarray:
+        """The host's array for a variable, whether or not it is up to date."""
+        return np.asarray(super().get_value(var))
+
+    def fill_with_array(self, var: Any, arr: Any) -> None:
+        self.get_value(var)[:] = arr
+
+    def resize(self, var: Any, new_size: Any) -> None:
+        self.release()  # the array may move, and generated code holds its address
+        super().resize(var, new_size)
+
+    def spike_queue(self, source_start: int, source_end: int) -> DelayLine:
+        return DelayLine(source_start, source_end)
+
+    def synaptic_pathway_before_run(self, pathway: Any, run_namespace: dict[str, Any]) -> None:
+        if not pathway.synapses._connect_called:
+            raise InputError(f"Call connect() on {pathway.synapses.name!r} before the run.")
+        if steps_between(pathway.clock, self) != 1:
+            raise InputError(f"The spike source of {pathway.name!r} must run on the simulation's own dt.")
+        pathway.queue.lay_out(pathway)
+        pathway._pushspikes_codeobj = None  # Brian2 would keep this one from the previous run
+        type(pathway).before_run.original_function(pathway, run_namespace)
+
+    def code_object_class(self, codeobj_class: type | None = None, fallback_pref: str = "") -> type:
+        return self.step_code if self.step_code and not fallback_pref else NumpyCodeObject
+
+    def code_object(
+        self, owner: Any, name: str, abstract_code: dict[Any, str], variables: dict[str, Any], **rest: Any
+    ) -> Any:
+        if rest["template_name"] in STEP_TEMPLATES:
+            code = self._with_counted_draws(owner, abstract_code[None], variables, rest["variable_indices"])
+            abstract_code = {None: code}
+            if rest["template_name"].startswith("synapses"):
+                variables["_queue"] = (rest["template_kwds"].get("pathway") or owner).queue
+        return super().code_object(owner, name, abstract_code, variables, **rest)
+
+    def _with_counted_draws(
+        self, owner: Any, code: str, variables: dict[str, Any], indices: dict[str, str]
+    ) -> str:
+        """Give each rand() and randn() its own counter-based stream."""
+        for name, function in variables.items():
+            own_state = isinstance(function, Function) and not function.stateless and name not in DRAWS
+            if own_state or isinstance(function, TimedArray):
+                raise InputError(
+                    f"A Simulation cannot call {name!r}. Use rand() and randn() for random numbers, "
+                    "and run(feed=...) for inputs."
+                )
+
+        def counted(call: re.Match[str]) -> str:
+            site = self.draw_sites[owner.name]
+            self.draw_sites[owner.name] += 1
+            stream = np.random.SeedSequence(self.stream_seed, spawn_key=(self.ranks[owner.name], site))
+            key = f"_key{site}"
+            variables[key] = Constant(key, int(stream.generate_state(1)[0]))
+            variables["_draw_step"], indices["_draw_step"] = self.defaultclock.variables["timestep"], "0"
+            variables[call[1]] = DRAWS[call[1]]
+            return f"{call[1]}({key}, _draw_step)"
+
+        return re.sub(r"\b(randn?)\s*\(\s*\)", counted, code)

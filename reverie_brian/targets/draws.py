@@ -1,0 +1,72 @@
+"""Random numbers that are a pure function of (key, element, step).
+
+They need no state, so they vectorise and do not depend on the target, the thread count or how a run
+is cut into pieces. The generator is Philox2x32-10 (Salmon et al. 2011, doi:10.1145/2063384.2063405).
+`templates/cpp/draws.h` does the same operations in the same order, and so gives the same bits.
+"""
+
+import numpy as np
+from brian2 import Function
+from numpy.typing import ArrayLike
+
+f32 = np.float32
+
+
+def philox(key: int, first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The two 32-bit words that belong to a counter of two words."""
+    a, b = np.asarray(first).astype(np.uint32), np.asarray(second).astype(np.uint32)
+    for round_number in range(10):
+        product = a.astype(np.uint64) * np.uint64(0xD256D193)
+        round_key = np.uint32((key + round_number * 0x9E3779B9) & 0xFFFFFFFF)
+        a, b = (product >> np.uint64(32)).astype(np.uint32) ^ round_key ^ b, product.astype(np.uint32)
+    return a, b
+
+
+def _words(key: int, step: int, elements: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    if type(elements) is int:  # a draw for a shared variable, which C++ numbers -1
+        elements = -1
+    return philox(int(key) + (int(step) >> 32), elements, step)
+
+
+def uniform(key: int, step: int, elements: ArrayLike) -> np.ndarray:
+    """Uniform on [0, 1), with 53 random bits."""
+    a, b = _words(key, step, elements)
+    return (a >> 6) * 2.0**-26 + (b >> 5) * 2.0**-53
+
+
+def normal(key: int, step: int, elements: ArrayLike) -> np.ndarray:
+    """Standard normal by Box-Muller, to single precision.
+
+    The logarithm and the sine are series, because maths libraries differ in their last bit.
+    """
+    a, b = _words(key, step, elements)
+    u = ((a >> 1).astype(f32) + f32(0.5)) * f32(2.0**-31)
+    bits = np.asarray(u).view(np.int32) - np.int32(0x3F3504F3)  # u = m 2^e, with m from √½ to √2
+    m = np.asarray((bits & np.int32(0x7FFFFF)) + np.int32(0x3F3504F3)).view(f32)
+    s = (m - f32(1)) / (m + f32(1))
+    log_u = (bits >> 23).astype(f32) * f32(0.6931472) + s * _series(s * s, 2, 2 / 3, 2 / 5, 2 / 7, 2 / 9)
+    x = b.astype(np.int32).astype(f32) * f32(7.3145904e-10)  # from -π/2 to π/2
+    sine = x * _series(x * x, 1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880, -1 / 39916800)
+    return np.sqrt(f32(-2) * log_u) * sine
+
+
+def _series(x: np.ndarray, *coefficients: float) -> np.ndarray:
+    total = np.asarray(f32(coefficients[-1]))
+    for coefficient in coefficients[-2::-1]:
+        total = f32(coefficient) + x * total
+    return total
+
+
+def _for_brian(name: str, draw: object) -> Function:
+    function = Function(draw, arg_units=[1, 1], return_unit=1, stateless=False, auto_vectorise=True)
+    function.implementations.add_implementation("numpy", draw)
+    for language in ("cpp", "cuda"):
+        function.implementations.add_implementation(language, None, name=name)
+    return function
+
+
+# What stands in for Brian2's own functions of these names.
+DRAWS = {
+    "rand": _for_brian("_uniform", uniform),
+    "randn": _for_brian("_normal", lambda *counter: normal(*counter).astype(np.float64)),
+}

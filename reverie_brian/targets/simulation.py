@@ -1,0 +1,198 @@
+"""A Brian2 network on a target, with its state kept in memory between runs."""
+
+import math
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import numpy as np
+from brian2 import BrianObject, BrianObjectException, Network, Quantity, Synapses, ms, second
+from brian2.groups.group import CodeRunner
+from brian2.units.fundamentalunits import have_same_dimensions
+from numpy.typing import ArrayLike, DTypeLike
+
+from reverie_brian.errors import InputError
+from reverie_brian.targets.choice import choose_target
+from reverie_brian.targets.codegen import steps_between
+from reverie_brian.targets.device import STEP_TEMPLATES, PrivateDevice
+from reverie_brian.targets.engines import CppEngine, Engine, NumpyEngine
+from reverie_brian.targets.sources import check_given_spikes
+
+Probe = tuple[Any, str]  # a group, and the name of one of its variables
+
+
+class Simulation:
+    """Runs Brian2 objects on `numpy`, `cpp` or `cuda`, apart from the user's device, clock and preferences.
+
+    Make and change the objects inside `with simulation:`, then run them::
+
+        with Simulation("cpp", seed=1) as simulation:
+            cells = simulation.add(NeuronGroup(10, "dv/dt = (drive - v) / (10*ms) : 1 \\n drive : 1"))
+        (v,) = simulation.run(100, feed={(cells, "drive"): np.ones((100, 10))}, record=[(cells, "v")])
+
+    `rand()`, `randn()` and `xi` give the same numbers on every target. Constants come from each
+    object's own `namespace`. Feeds and records take the place of `TimedArray` and monitors.
+    """
+
+    def __init__(
+        self, target: str | None = None, *, dt: Quantity = 0.1 * ms, seed: int = 0, dtype: DTypeLike = np.float64
+    ) -> None:
+        if not (have_same_dimensions(dt, second) and 0 < float(dt) < math.inf):
+            raise InputError(f"dt must be a positive time, such as 0.1*ms, but is {dt!r}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"seed must be a whole number that is not negative, but is {seed!r}.")
+        self.target = choose_target(target)
+        self._device = PrivateDevice(float(dt), int(seed), dtype)
+        self._network = Network()
+        self._added: list[BrianObject] = []
+        self._step = np.zeros(1, np.int64)
+        self._entered: list[AbstractContextManager[None]] = []
+        self._engine: Engine
+
+    def __enter__(self) -> Self:
+        self._entered.append(self._device.active())
+        self._entered[-1].__enter__()
+        self._set_clocks()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._device.changed = True
+        self._entered.pop().__exit__(*error)
+
+    def add(self, brian_object: Any) -> Any:
+        """Include an object made inside `with simulation:`, and return it."""
+        if brian_object.clock.variables["t"].device is not self._device:
+            raise InputError(f"{brian_object.name!r} was not made inside `with simulation:`.")
+        self._network.add(brian_object)
+        self._added.append(brian_object)
+        self._device.changed = True
+        return brian_object
+
+    @property
+    def step(self) -> int:
+        """The number of the next step, which runs at time step × dt."""
+        return int(self._step[0])
+
+    @step.setter
+    def step(self, number: int) -> None:
+        self._step[0] = number
+
+    def array(self, group: Any, name: str) -> np.ndarray:
+        """A variable's own array, without units, to read or write until the next run."""
+        return np.asarray(group.variables[name].get_value())
+
+    def run(
+        self,
+        length: int | Quantity,
+        *,
+        feed: Mapping[Probe, ArrayLike] | None = None,
+        record: Sequence[Probe] = (),
+        every: int = 1,
+    ) -> list[np.ndarray]:
+        """Run for a time or a number of steps, and return a table for each recorded variable.
+
+        Tables have a row for each stretch of `every` steps and a column for each element, in SI units.
+        A row of a feed is written as its stretch begins, and a row of a record is read as it ends.
+        """
+        steps = self._count_steps(length)
+        if every < 1 or steps % every:
+            raise InputError(f"A run of {steps} steps cannot be cut into stretches of {every}.")
+        rows = steps // every
+        feeds = []
+        for (group, name), values in (feed or {}).items():
+            variable = self._variable(group, name)
+            table = np.ascontiguousarray(values, variable.dtype)
+            if table.shape != (rows, variable.size):
+                raise InputError(f"The feed for {name!r} has shape {table.shape}, not {(rows, variable.size)}.")
+            feeds.append((table, variable))
+        recorded = [self._variable(group, name) for group, name in record]
+        records = [(np.empty((rows, v.size), v.dtype), v) for v in recorded]
+        self.prepare()
+        self._engine.run(steps, every, feeds, records)
+        return [table for table, _ in records]
+
+    def prepare(self) -> None:
+        """Generate and compile the code, if anything has changed. `run` does this by itself."""
+        if not self._device.changed:
+            return
+        device, objects = self._device, list(_with_contents(self._added))
+        device.release()
+        for brian_object in objects:
+            self._check_supported(brian_object)
+        engine = self._engine_class()
+        with device.active():
+            self._set_clocks()
+            device.ranks = {brian_object.name: rank for rank, brian_object in enumerate(objects)}
+            device.draw_sites.clear()
+            device.step_code = engine.code_object
+            try:
+                self._network._clocks = {brian_object.clock for brian_object in objects}
+                self._network.before_run({})
+            except BrianObjectException as error:
+                if isinstance(error.__cause__, InputError):
+                    raise error.__cause__ from None
+                raise
+            finally:
+                device.step_code = None
+            self._engine = engine(device, [o for o in self._network.sorted_objects if o.active], self._step)
+        device.changed = False
+
+    def set_transit(self, synapses: Synapses, history: Sequence[np.ndarray] = ()) -> None:
+        """Replace the spikes in transit by the sources' spikes in the latest steps, oldest first."""
+        self.prepare()
+        self._set_clocks()
+        for pathway in synapses._pathways:
+            if self._device.mirror is not None:
+                self._device.mirror.lend(pathway.queue.ring)
+            pathway.queue.refill(history if pathway.prepost == "pre" else ())
+
+    def _engine_class(self) -> type[Engine]:
+        if self.target == "cuda":
+            from reverie_brian.targets.cuda import CudaEngine  # loads brian2cuda
+
+            return CudaEngine
+        return CppEngine if self.target == "cpp" else NumpyEngine
+
+    def _count_steps(self, length: int | Quantity) -> int:
+        if isinstance(length, Quantity):
+            if not have_same_dimensions(length, second):
+                raise InputError(f"A run's length is a time or a number of steps, but is {length!r}.")
+            length = math.ceil(float(length) / self._device.defaultclock.dt_ - 1e-4)
+        if length < 0:
+            raise InputError("A run cannot have a negative length.")
+        return operator.index(length)
+
+    def _variable(self, group: Any, name: str) -> Any:
+        variable = group.variables.get(name)
+        own = variable in self._device.arrays if variable is not None else False
+        if not own or (variable.owner is not group and variable.owner.id != group.id):
+            raise InputError(f"{name!r} is not a stored variable of {group.name!r} in this simulation.")
+        return variable
+
+    def _set_clocks(self) -> None:
+        for clock in {self._device.defaultclock, *(o.clock for o in _with_contents(self._added))}:
+            own_step = -(-self.step // max(1, steps_between(clock, self._device)))
+            clock.variables["timestep"].set_value(own_step)
+            clock.variables["t"].set_value(own_step * clock.dt_)
+
+    def _check_supported(self, brian_object: BrianObject) -> None:
+        check_given_spikes(brian_object)
+        ratio = brian_object.clock.dt_ / self._device.defaultclock.dt_
+        if ratio < 0.5 or not math.isclose(ratio, round(ratio)):
+            raise InputError(f"The dt of {brian_object.name!r} must be a whole number of the simulation's steps.")
+        if isinstance(brian_object, CodeRunner):
+            if brian_object.template in STEP_TEMPLATES:
+                return
+        elif type(brian_object).run is BrianObject.run:
+            return
+        raise InputError(
+            f"A Simulation cannot run {brian_object.name!r}. Use run(record=...) in place of a monitor, "
+            "and run_regularly in place of a network operation."
+        )
+
+
+def _with_contents(objects: Sequence[BrianObject]) -> Iterator[BrianObject]:
+    for brian_object in objects:
+        yield brian_object
+        yield from _with_contents(brian_object.contained_objects)
