@@ -16,8 +16,10 @@ else:
 
     def __getattr__(name: str) -> Any:
         # Importing Brian2 takes seconds, which `reverie-brian --help` should not pay.
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(name)
         api = import_module("reverie_brian.api")
-        if name != "__all__" and name not in api.__all__:
+        if name not in ("__all__", *api.__all__):
             raise AttributeError(f"module 'reverie_brian' has no attribute {name!r}")
         return getattr(api, name)
 

@@ -1,6 +1,8 @@
 """Devices, compilers, the build cache and Brian2's internals. No other layer knows about them."""
 
 from reverie_brian.targets.choice import TARGETS, choose_target
+from reverie_brian.targets.draws import check_seed
+from reverie_brian.targets.memory import require_memory
 from reverie_brian.targets.simulation import Simulation
 
-__all__ = ["TARGETS", "Simulation", "choose_target"]
+__all__ = ["TARGETS", "Simulation", "check_seed", "choose_target", "require_memory"]

@@ -57,7 +57,9 @@ class DelayLine:
 
     def arrays(self) -> list[np.ndarray]:
         """The fields of `_DelayLine` in generated code."""
-        shape = np.array([self.start, self.n_sources, len(self.delays), len(self.ring), self.layout], np.int32)
+        shape = np.array(
+            [self.start, self.n_sources, len(self.delays), len(self.ring), self.layout], np.int32
+        )
         order = self.offsets[:0] if self.order is None else self.order
         return [shape, self.delays, self.offsets, order, self.others, self.ring]
 

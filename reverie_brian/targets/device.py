@@ -50,7 +50,11 @@ class PrivateDevice(RuntimeDevice):
             if devices["active_device"] is self:
                 yield
                 return
-            device, dtype, draws = devices["active_device"], prefs.core.default_float_dtype, np.random.get_state()
+            device, dtype, draws = (
+                devices["active_device"],
+                prefs.core.default_float_dtype,
+                np.random.get_state(),
+            )
             devices["active_device"], prefs.core.default_float_dtype = self, self.dtype
             np.random.set_state(self.setup_draws)
             try:

@@ -9,7 +9,15 @@ import numpy as np
 from brian2 import Function
 from numpy.typing import ArrayLike
 
+from reverie_brian.errors import InputError
+
 f32 = np.float32
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number that is not negative, but is {seed!r}.")
+    return int(seed)
 
 
 def philox(key: int, first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -45,7 +45,9 @@ class Engine:
                 self.slice *= 4
             done = end
 
-    def advance(self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
+    def advance(
+        self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]
+    ) -> None:
         raise NotImplementedError
 
 
@@ -55,13 +57,19 @@ class NumpyEngine(Engine):
     def __init__(self, device: PrivateDevice, runners: Sequence[Any], step: np.ndarray) -> None:
         super().__init__(device, runners, step)
         self.clocks = [
-            (steps_between(clock, device), clock.dt_, *(clock.variables[n].get_value() for n in ("timestep", "t")))
+            (
+                steps_between(clock, device),
+                clock.dt_,
+                *(clock.variables[n].get_value() for n in ("timestep", "t")),
+            )
             for clock in {device.defaultclock, *(runner.clock for runner in runners)}
         ]
         # Brian2's generator of given spikes keeps a place in its list, which a jump in time would lose.
         self.generators = [code.owner for _, code in self.schedule if code.template_name == "spikegenerator"]
 
-    def advance(self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
+    def advance(
+        self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]
+    ) -> None:
         for generator in self.generators:
             bins, (period,) = (generator.variables[n].get_value() for n in ("_timebins", "_period_bins"))
             now = self.step[0] % period if period else self.step[0]
@@ -149,7 +157,9 @@ class CppEngine(Engine):
         """Where generated code finds an array."""
         return int(array.ctypes.data)
 
-    def advance(self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
+    def advance(
+        self, first: int, end: int, every: int, feeds: list[Transfer], records: list[Transfer]
+    ) -> None:
         if self.table is None:
             self.table = self.bind()
         fields = []

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -16,7 +16,9 @@ from reverie_brian.errors import InputError
 from reverie_brian.targets.choice import choose_target
 from reverie_brian.targets.codegen import steps_between
 from reverie_brian.targets.device import STEP_TEMPLATES, PrivateDevice
+from reverie_brian.targets.draws import check_seed
 from reverie_brian.targets.engines import CppEngine, Engine, NumpyEngine
+from reverie_brian.targets.memory import require_memory
 from reverie_brian.targets.sources import check_given_spikes
 
 Probe = tuple[Any, str]  # a group, and the name of one of its variables
@@ -36,19 +38,23 @@ class Simulation:
     """
 
     def __init__(
-        self, target: str | None = None, *, dt: Quantity = 0.1 * ms, seed: int = 0, dtype: DTypeLike = np.float64
+        self,
+        target: str | None = None,
+        *,
+        dt: Quantity = 0.1 * ms,
+        seed: int = 0,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         if not (have_same_dimensions(dt, second) and 0 < float(dt) < math.inf):
             raise InputError(f"dt must be a positive time, such as 0.1*ms, but is {dt!r}.")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"seed must be a whole number that is not negative, but is {seed!r}.")
         self.target = choose_target(target)
-        self._device = PrivateDevice(float(dt), int(seed), dtype)
+        self._device = PrivateDevice(float(dt), check_seed(seed), dtype)
         self._network = Network()
         self._added: list[BrianObject] = []
         self._step = np.zeros(1, np.int64)
         self._entered: list[AbstractContextManager[None]] = []
         self._engine: Engine
+        self._finishers: list[Callable[[], None]] = []
 
     def __enter__(self) -> Self:
         self._entered.append(self._device.active())
@@ -104,12 +110,18 @@ class Simulation:
             variable = self._variable(group, name)
             table = np.ascontiguousarray(values, variable.dtype)
             if table.shape != (rows, variable.size):
-                raise InputError(f"The feed for {name!r} has shape {table.shape}, not {(rows, variable.size)}.")
+                raise InputError(
+                    f"The feed for {name!r} has shape {table.shape}, not {(rows, variable.size)}."
+                )
             feeds.append((table, variable))
         recorded = [self._variable(group, name) for group, name in record]
+        require_memory(sum(rows * v.size * np.dtype(v.dtype).itemsize for v in recorded), "The record")
         records = [(np.empty((rows, v.size), v.dtype), v) for v in recorded]
         self.prepare()
         self._engine.run(steps, every, feeds, records)
+        for finish in self._finishers:
+            self._set_clocks()
+            finish()
         return [table for table, _ in records]
 
     def prepare(self) -> None:
@@ -136,6 +148,7 @@ class Simulation:
             finally:
                 device.step_code = None
             self._engine = engine(device, [o for o in self._network.sorted_objects if o.active], self._step)
+        self._finishers = [o.after_run for o in objects if getattr(o, "needs_after_run", False)]
         device.changed = False
 
     def set_transit(self, synapses: Synapses, history: Sequence[np.ndarray] = ()) -> None:
@@ -180,7 +193,9 @@ class Simulation:
         check_given_spikes(brian_object)
         ratio = brian_object.clock.dt_ / self._device.defaultclock.dt_
         if ratio < 0.5 or not math.isclose(ratio, round(ratio)):
-            raise InputError(f"The dt of {brian_object.name!r} must be a whole number of the simulation's steps.")
+            raise InputError(
+                f"The dt of {brian_object.name!r} must be a whole number of the simulation's steps."
+            )
         if isinstance(brian_object, CodeRunner):
             if brian_object.template in STEP_TEMPLATES:
                 return

@@ -1,0 +1,68 @@
+"""Post-pre-post potentiates and pre-post-pre does not, which only the triplet rule tells apart.
+
+The two triplets hold the same two pairs, so a rule that sums over pairs must treat them alike. Pairs,
+triplets and quadruplets are set against the measurements of Wang, Gerkin, Nauen and Bi 2005. The triplet
+rule has the parameters of Pfister and Gerstner 2006, and the pair rule the amplitudes that fit best.
+"""
+
+import numpy as np
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import Claim, Outcome, panels, plot_predictions
+
+DATA = "wang2005_hippocampal"
+PUBLISHED_ERRORS = {"hippocampal_all_full": 2.9, "hippocampal_nearest_full": 2.9}
+ROUNDING = 0.3  # how far E moves when the table's means and SEMs move within their last digit
+MIRRORED = ["post-pre-post_-5_+5", "pre-post-pre_+5_-5"]
+
+
+def run(target: str, seed: int) -> Outcome:
+    rules = {
+        "pair": rb.load_rule(
+            "pair", a_plus=7.33e-3, a_minus=3.40e-3, tau_plus="16.8 ms", tau_minus="33.7 ms"
+        ),
+        **{preset: rb.load_rule("triplet", preset) for preset in PUBLISHED_ERRORS},
+    }
+    predictions = {name: rb.predict(rule, DATA, target=target) for name, rule in rules.items()}
+    errors = {name: rb.fit_error(prediction) for name, prediction in predictions.items()}
+    table = rb.load_data(DATA).table[["label", "dw", "sem"]]
+    table = table.assign(
+        pair=predictions["pair"]["model"], triplet=predictions["hippocampal_all_full"]["model"]
+    )
+
+    mirrored = table.set_index("label").loc[MIRRORED]
+    gap, sem = mirrored.iloc[0] - mirrored.iloc[1], np.hypot(*mirrored["sem"])
+    claims = [
+        *(
+            Claim.close(
+                f"The triplet rule's error is the published one ({preset})", errors[preset], error, ROUNDING
+            )
+            for preset, error in PUBLISHED_ERRORS.items()
+        ),
+        Claim.close("Pair: the two ±5 ms triplets give the same change", gap["pair"], 0, 1e-9),
+        Claim.close("Triplet: they differ by the measured amount", gap["triplet"], gap["dw"], sem),
+        Claim.above("Pair: the typical miss is over two SEMs (E > 4)", errors["pair"], 4),
+    ]
+
+    figure, axes = panels(3, height=2.9, sharey=True, width_ratios=[2.4, 8, 3.2])
+    kinds = {"Pairs": "pair", "Triplets": "p[a-z]+-", "Quadruplets": "quadruplet"}
+    for ax, (title, prefix) in zip(axes, kinds.items(), strict=True):
+        rows = table[table["label"].str.match(prefix)]
+        labels = rows["label"].replace(
+            {"pair_dt": "Δt = ", "quadruplet_T": "T = ", r"(?<=\d)_": ", ", "_": " ", r"-(?=\d)": "−"},
+            regex=True,
+        )
+        models = {
+            f"Pair rule, E = {errors['pair']:.1f}": rows["pair"],
+            f"Triplet rule, E = {errors['hippocampal_all_full']:.1f}": rows["triplet"],
+        }
+        plot_predictions(ax, rows.assign(label=labels), models).set(title=title, xlim=(-0.5, len(rows) - 0.5))
+        ax.label_outer()
+        ax.get_legend().set_visible(title == "Triplets")  # type: ignore[union-attr]
+    axes[1].set(xlabel="Protocol (intervals in ms)")
+    return Outcome(claims, figure, table, {"rules": rules, "data": DATA})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

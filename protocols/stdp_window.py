@@ -1,0 +1,75 @@
+"""Pair STDP gives the exponential window, and each kind of delay shifts it its own way.
+
+One presynaptic and one postsynaptic spike, Δt = t_post − t_pre apart. An axonal delay makes the
+presynaptic spike arrive late, which moves the window to the right; a dendritic delay moves it to the left.
+"""
+
+import numpy as np
+import pandas as pd
+from brian2 import SpikeGeneratorGroup, ms
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels, zero_line
+
+A_PLUS, A_MINUS, TAU_PLUS, TAU_MINUS, DELAY = 0.01, 0.006, 17, 34, 10  # times in ms
+CASES = {
+    "No delay": (0, 0),
+    f"Axonal delay, {DELAY} ms": (DELAY, 0),
+    f"Dendritic delay, {DELAY} ms": (0, DELAY),
+}
+
+
+def closed_form(interval: np.ndarray) -> np.ndarray:
+    return A_PLUS * np.exp(-abs(interval) / TAU_PLUS) * (interval > 0) - A_MINUS * np.exp(
+        -abs(interval) / TAU_MINUS
+    ) * (interval < 0)
+
+
+def in_a_network(rule: rb.Rule, intervals: np.ndarray, target: str) -> np.ndarray:
+    cells = np.arange(len(intervals))
+    with rb.Simulation(target) as simulation:
+        pre = simulation.add(SpikeGeneratorGroup(len(cells), cells, np.full(len(cells), 70) * ms))
+        post = simulation.add(SpikeGeneratorGroup(len(cells), cells, (70 + intervals) * ms))
+        synapses = simulation.add(rb.PlasticSynapses(pre, post, rule))
+        synapses.connect(j="i")
+    simulation.run(150 * ms)
+    return np.diag(synapses.weight_matrix()) - rule.w0
+
+
+def run(target: str, seed: int) -> Outcome:
+    rule = rb.load_rule(
+        "pair", a_plus=A_PLUS, a_minus=A_MINUS, tau_plus=TAU_PLUS * ms, tau_minus=TAU_MINUS * ms
+    )
+    on_grid = np.arange(-60.0, 61, 5)
+    off_grid = np.sort(np.random.default_rng(seed).uniform(-60, 60, 15))
+    figure, axes = panels(3, sharey=True)
+    claims, tables = [], []
+
+    for ax, (case, (axonal, dendritic)) in zip(axes, CASES.items(), strict=True):
+        delayed, shift = (
+            rule.replace(axonal_delay=axonal * ms, dendritic_delay=dendritic * ms),
+            axonal - dendritic,
+        )
+        given = rb.final_weights(delayed, [([0] * ms, [d] * ms) for d in off_grid], target=target) - rule.w0
+        for way, intervals, dw, marker, colour in (
+            ("Network", on_grid, in_a_network(delayed, on_grid, target), "o", BLUE),
+            ("Given times", off_grid, given, "x", ORANGE),
+        ):
+            theory = closed_form(intervals - shift)
+            claims.append(Claim.close(f"{case}, {way.lower()}: Δw equals the closed form", dw, theory, 1e-12))
+            tables.append(
+                pd.DataFrame({"case": case, "way": way, "dt_ms": intervals, "dw": dw, "theory": theory})
+            )
+            ax.plot(intervals, dw, marker, color=colour, label=way)
+        fine = np.append(np.linspace(-60 - shift, -1e-9, 200), [np.nan, *np.linspace(1e-9, 60 - shift, 200)])
+        ax.plot(fine + shift, closed_form(fine), color=GREY, zorder=1, label="Closed form")
+        zero_line(ax).set(title=case, xlabel="$t_\\mathrm{post} - t_\\mathrm{pre}$ (ms)")
+
+    axes[0].set(ylabel="Weight change")
+    axes[0].legend(loc="upper left", handletextpad=0.4, handlelength=1.2, borderaxespad=0)
+    return Outcome(claims, figure, pd.concat(tables), {"rule": rule, "delay": DELAY * ms})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

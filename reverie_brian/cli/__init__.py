@@ -1,0 +1,42 @@
+"""The `reverie-brian` command. Data goes to stdout, and progress and messages to stderr."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from reverie_brian.cli.arguments import build_parser
+from reverie_brian.errors import InputError, TargetError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit with 0, with 1 if a claim or a point of a sweep fails, or with 2 on bad input."""
+    arguments = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"reverie-brian: {message}", file=sys.stderr
+            )
+            command = import_module(f"reverie_brian.cli.{arguments.command}")  # only now is Brian2 imported
+            status = int(command.run(arguments) or 0)
+            sys.stdout.flush()
+            return status
+    except (InputError, TargetError) as error:
+        print(f"reverie-brian: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("reverie-brian: interrupted before the end.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        print(f"reverie-brian: {error}", file=sys.stderr)
+        return 2
+
+
+def run_as_script(protocol_file: str) -> None:
+    """Let `python protocols/NAME.py` do what `reverie-brian reproduce NAME` does."""
+    sys.exit(main(["reproduce", Path(protocol_file).stem, *sys.argv[1:]]))

@@ -1,0 +1,28 @@
+from argparse import Namespace
+from pathlib import Path
+
+from reverie_brian.cli.common import messages, progress_bar
+from reverie_brian.report import Claim, list_protocols, reproduce
+
+
+def run(arguments: Namespace) -> int:
+    protocols = list_protocols()
+    if arguments.list:
+        for name, title in protocols.items():
+            print(f"{name:24} {title}")
+        return 0
+    names, failed, done = list(dict.fromkeys(arguments.names or protocols)), [], []
+
+    def report(name: str, claims: list[Claim]) -> None:
+        wrong = [claim for claim in claims if not claim.passed]
+        failed.extend(wrong)
+        done.append(name)
+        advance(len(done), len(names))
+        messages.print(f"{name}: {len(claims) - len(wrong)} of {len(claims)} claims hold")
+        for claim in wrong:
+            messages.print(f"  FAILS  {claim}", style="red")
+
+    with progress_bar("Protocols", len(names)) as advance:
+        reproduce(names, arguments.out, target=arguments.target, seed=arguments.seed, on_done=report)
+    messages.print(f"Wrote {Path(arguments.out) / 'index.html'}")
+    return 1 if failed else 0

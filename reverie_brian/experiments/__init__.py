@@ -1,0 +1,1 @@
+"""Published measurements, and what a rule predicts for them or for a recording."""

@@ -1,0 +1,101 @@
+"""What a rule predicts for spike trains, for pairing experiments and for a recording."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from brian2 import Quantity, get_dimensions
+
+from reverie_brian.errors import InputError
+from reverie_brian.experiments.dataset import DataLike, load_data
+from reverie_brian.io.spikes import read_spikes
+from reverie_brian.rules import Rule, load_rule
+from reverie_brian.rules.rule import RuleLike
+from reverie_brian.synapses.exact import TrainBatch, all_pairs
+from reverie_brian.targets import choose_target
+
+
+def final_weights(
+    rule: RuleLike, trains: Sequence[tuple[Any, Any]], *, target: str | None = None
+) -> np.ndarray:
+    """The weight after each (pre, post) pair of spike trains, from the rule's `w0` and within its bounds."""
+    pairs = []
+    for pre, post in trains:
+        spikes = read_spikes({"pre": pre, "post": post})
+        pairs.append((spikes.times[spikes.units == 0], spikes.times[spikes.units == 1]))
+    rule = load_rule(rule)
+    return TrainBatch(rule, pairs, target=target).run()[0][0] if pairs else np.zeros(0)
+
+
+def as_in_experiments(rule: Rule) -> Rule:
+    """An additive rule starts at 1 with no bounds. One that depends on the weight keeps its own."""
+    if not rule.weight_dependent:
+        return rule.replace(w0=1, w_min=-math.inf, w_max=math.inf)
+    if rule.w0 == 0 and not rule.dynamics.readout:
+        raise InputError("An experiment reports (w - w0) / w0, so w0 cannot be 0.")
+    return rule
+
+
+def predict(rule: RuleLike, data: DataLike, *, target: str | None = None) -> pd.DataFrame:
+    """The measured and the predicted relative change of each protocol, as label, dw, sem and model."""
+    data = load_data(data)
+    return data.table[["label", "dw", "sem"]].assign(model=predict_many(rule, data, {}, target=target)[0])
+
+
+def predict_many(
+    rule: RuleLike, data: DataLike, parameters: Mapping[str, Any], *, target: str | None = None
+) -> np.ndarray:
+    """Predictions as (sets, protocols), where `parameters` gives an array with a value for each set."""
+    rule, data = as_in_experiments(load_rule(rule)), load_data(data)
+    varied = {}
+    for name, values in parameters.items():
+        parameter, values = variable_parameter(rule, name), Quantity(values, force_quantity=True)
+        if get_dimensions(values) != get_dimensions(parameter.scale) or values.ndim != 1:
+            raise InputError(
+                f"{name} must be a flat array" + (f" in {parameter.unit}." if parameter.unit else ".")
+            )
+        varied[name] = np.asarray(values, float)
+        parameter.check_numbers(varied[name])
+    sizes = {len(values) for values in varied.values()} or {1}
+    if len(sizes) > 1 or 0 in sizes:
+        raise InputError("Every parameter needs the same number of values, and at least one.")
+    for end in (np.min, np.max):  # the rule's own checks, such as a positive time constant
+        rule.replace(**{n: rule.declaration.parameters[n].with_unit(end(v)) for n, v in varied.items()})
+    return TrainBatch(rule, data.trains, sizes.pop(), target).run(varied)[1]
+
+
+def variable_parameter(rule: Rule, name: str) -> Any:
+    """A parameter that may differ between sets that run side by side."""
+    parameter = rule.declaration.parameter(name)
+    delays = {"axonal_delay", "dendritic_delay", *(event.delay for event in rule.dynamics.events.values())}
+    if parameter.choices or name in delays:
+        raise InputError(
+            f"{name} changes the rule's structure or its order of events, so it takes one value."
+        )
+    if name in ("w_min", "w_max") or (name == "w0" and not rule.weight_dependent):
+        raise InputError(f"{name} sets the scale of an experiment's weights, so it takes one value.")
+    return parameter
+
+
+def fit_error(prediction: pd.DataFrame) -> float:
+    """E = mean(((dw − model) / sem)²) over the rows of `predict`, as in Pfister and Gerstner 2006."""
+    if prediction[["dw", "sem"]].isna().any(axis=None):
+        raise InputError("The fit error needs dw and sem in every row.")
+    return float(np.mean(((prediction["dw"] - prediction["model"]) / prediction["sem"]) ** 2))
+
+
+def replay(
+    spikes: Any, rule: RuleLike = "pair", *, time_unit: str | None = None, target: str | None = None
+) -> pd.DataFrame:
+    """The weights that a recording would leave between its units, as [post, pre]. The diagonal is NaN."""
+    rule, spikes = load_rule(rule), read_spikes(spikes, time_unit)
+    if len(spikes.names) < 2 or not len(spikes.times):
+        raise InputError("A replay needs at least two units, and at least one spike.")
+    target = choose_target(target, 3 * len(spikes.times), 4 * len(spikes.times) * len(spikes.names))
+    weights = all_pairs(rule, spikes.units, spikes.times, len(spikes.names), target).copy()
+    np.fill_diagonal(weights, np.nan)
+    frame = pd.DataFrame(weights, pd.Index(spikes.names, name="post"), pd.Index(spikes.names, name="pre"))
+    frame.attrs["target"] = target
+    return frame

@@ -1,0 +1,20 @@
+"""Fill the HTML templates. Everything that goes in is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def _number(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return "–" if value != value else f"{value:.5g}"
+
+
+def write_page(template: str, path: Path, **content: Any) -> None:
+    pages = Environment(
+        loader=PackageLoader("reverie_brian.report"), autoescape=True, undefined=StrictUndefined
+    )
+    pages.filters["number"] = _number
+    path.write_text(pages.get_template(template).render(content), encoding="utf-8")

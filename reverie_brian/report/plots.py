@@ -1,0 +1,63 @@
+"""Plots that take an `ax` and return it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from numpy.typing import ArrayLike
+
+from reverie_brian.report.figures import COLOURS, GREY, literal
+
+
+def zero_line(ax: Axes) -> Axes:
+    ax.axhline(0, color=GREY, linewidth=0.5, zorder=0)
+    return ax
+
+
+def plot_weights(
+    ax: Axes,
+    weights: Any,
+    *,
+    names: Sequence[Any] | None = None,
+    centre: float | None = None,
+    label: str = "Weight",
+) -> Axes:
+    """A [post, pre] matrix, or the DataFrame from `replay`. Colours diverge from `centre`, if given."""
+    if isinstance(weights, pd.DataFrame):
+        names = list(weights.columns)
+    colours: dict[str, Any] = (
+        {"cmap": "viridis"} if centre is None else {"cmap": "RdBu_r", "norm": CenteredNorm(centre)}
+    )
+    image = ax.imshow(np.asarray(weights, float), interpolation="nearest", aspect="auto", **colours)
+    if label:
+        ax.figure.colorbar(image, ax=ax, label=label)
+    ax.set(xlabel="Presynaptic", ylabel="Postsynaptic", facecolor="0.8")
+    if names is not None:
+        shown = range(0, len(names), -(-len(names) // 32))
+        labels = [literal(names[k], 20) for k in shown]
+        size = 6 if len(labels) > 12 else None
+        ax.set_xticks(shown, labels, fontsize=size, rotation=90 if sum(map(len, labels)) > 30 else 0)
+        ax.set_yticks(shown, labels, fontsize=size)
+    return ax
+
+
+def plot_predictions(ax: Axes, data: pd.DataFrame, models: Mapping[str, ArrayLike]) -> Axes:
+    """Each protocol's measured change (label, dw, sem) with its error bar, beside each model's."""
+    places = np.arange(len(data))
+    handles: list[Any] = [
+        ax.errorbar(places, data["dw"], data["sem"], fmt="o", color="black", capsize=2, linewidth=0.8)
+    ]
+    for k, values in enumerate(models.values()):
+        shift = 0.14 * (k // 2 + 1) * (-1) ** (k + 1)
+        handles += ax.plot(places + shift, values, "sD^vP*"[k % 6], color=COLOURS[k % 6])
+    measured = "Measured ± SEM" if data["sem"].notna().any() else "Measured"
+    ax.legend(handles, [measured, *(literal(name, 60) for name in models)])
+    shown = places[:: -(-len(places) // 45)]
+    ax.set_xticks(
+        shown, [literal(label) for label in data["label"].iloc[shown]], rotation=45, ha="right", fontsize=7
+    )
+    ax.set(ylabel="Relative weight change")
+    return zero_line(ax)

@@ -1,0 +1,146 @@
+"""What every model's file holds: a title, a citation, parameters and presets."""
+
+import keyword
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from reverie_brian.errors import InputError, unknown
+from reverie_brian.io.files import PathLike, parse_toml, read_text
+from reverie_brian.rules.parameters import Parameter, check_keys
+
+_SHARED_KEYS = ("title", "citation", "about", "parameters", "presets", "values")
+_RULE_KEYS = ("synapse", "traces", "state", "events", "between_events", "readout", "variants", "fits")
+
+# Every spike-timing rule has these. Its file may give one of them another default.
+RULE_PARAMETERS: dict[str, dict[str, Any]] = {
+    "pairing": {
+        "default": "all",
+        "choices": ["all", "nearest"],
+        "about": "Whether a spike adds to its traces (all) or sets them (nearest)",
+    },
+    "w_min": {"default": 0, "infinite": True, "about": "Lower bound of the weight"},
+    "w_max": {"default": 1, "infinite": True, "about": "Upper bound of the weight"},
+    "w0": {"default": None, "about": "Starting weight; by default the middle of the bounds"},
+    "axonal_delay": {"default": "0 ms", "range": [0, "inf"], "about": "Delay of presynaptic spikes"},
+    "dendritic_delay": {"default": "0 ms", "range": [0, "inf"], "about": "Delay of postsynaptic spikes"},
+}
+
+
+@dataclass(frozen=True)
+class Preset:
+    about: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """One TOML file. A spike-timing rule has [events]; a cell model has [equations]."""
+
+    name: str
+    origin: str  # how messages name the file
+    text: str
+    table: dict[str, Any]
+    parameters: dict[str, Parameter]
+
+    @property
+    def is_rule(self) -> bool:
+        return "equations" not in self.table
+
+    @property
+    def title(self) -> str:
+        return str(self.table.get("title", self.name))
+
+    @property
+    def citation(self) -> str:
+        return str(self.table.get("citation", ""))
+
+    @property
+    def presets(self) -> dict[str, Preset]:
+        found = {}
+        for name, preset in section(self.table, "presets").items():
+            check_keys(f"preset {name!r}", preset, ("about", "values"), ["values"])
+            found[name] = Preset(str(preset.get("about", "")), self.checked(section(preset, "values")))
+        return found
+
+    def parameter(self, name: str) -> Parameter:
+        if name not in self.parameters:
+            raise unknown(f"parameter of {self.name}:", name, self.parameters)
+        return self.parameters[name]
+
+    def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self.parameter(name).check(value) for name, value in values.items()}
+
+    def resolve(self, preset: str | None = None, /, **changes: Any) -> dict[str, Any]:
+        """Every parameter in SI units: the defaults, then the file's [values], a preset and the changes."""
+        values = {name: parameter.default for name, parameter in self.parameters.items()}
+        values |= self.checked(section(self.table, "values"))
+        if preset is not None:
+            if preset not in self.presets:
+                raise unknown(f"preset of {self.name}:", preset, self.presets)
+            values |= self.presets[preset].values
+        return values | self.checked(changes)
+
+    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Values as plain JSON or TOML holds them, and as `resolve` reads them."""
+        return {
+            name: self.parameters[name].show(value) if self.parameters[name].unit else value
+            for name, value in values.items()
+            if value is not None
+        }
+
+
+def section(table: Mapping[str, Any], key: str) -> dict[str, Any]:
+    found = table.get(key, {})
+    if not isinstance(found, dict):
+        raise InputError(f"{key!r} must be a table, written [{key}], but is {found!r}.")
+    return found
+
+
+def check_name(name: str) -> None:
+    if not (name.isidentifier() and name.isascii()) or name.startswith("_") or keyword.iskeyword(name):
+        raise InputError(f"{name!r} cannot be a name: use letters, digits and _, and no Python keyword.")
+
+
+@contextmanager
+def blaming(origin: str) -> Iterator[None]:
+    """Name the file in any complaint about its contents."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
+
+
+def built_in_models() -> list[str]:
+    return sorted(f.name[:-5] for f in files("reverie_brian.models").iterdir() if f.name.endswith(".toml"))
+
+
+def load_declaration(source: PathLike) -> Declaration:
+    """Read a built-in model by its name, or a user's own by its path."""
+    path = Path(source)
+    if source in built_in_models():
+        text = files("reverie_brian.models").joinpath(f"{source}.toml").read_text(encoding="utf-8")
+    elif path.suffix or len(path.parts) > 1 or path.is_file():
+        text = read_text(path, limit_mb=1)
+    else:
+        raise unknown("model", str(source), built_in_models())
+    with blaming(str(source)):
+        table = parse_toml(text)
+        is_rule = "equations" not in table
+        check_keys("the file", table, _SHARED_KEYS + (_RULE_KEYS if is_rule else ("equations",)))
+        lines = dict(section(table, "parameters"))
+        for name, variant in section(table, "variants").items():
+            check_keys(f"variant {name!r}", variant, ("about", "events"), ["events"])
+            lines[name] = {"default": False, "about": variant.get("about", "")}
+        for name, common in RULE_PARAMETERS.items() if is_rule else ():
+            lines[name] = common | section(lines, name)
+        for name in lines:
+            check_name(name)
+        parameters = {name: Parameter.declared(name, line) for name, line in lines.items()}
+        declaration = Declaration(path.stem, str(source), text, table, parameters)
+        for preset in (None, *declaration.presets):
+            declaration.resolve(preset)
+    return declaration

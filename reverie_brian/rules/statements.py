@@ -1,0 +1,151 @@
+"""Parse and check the statements of a rule, and evaluate them directly on numbers or arrays."""
+
+import ast
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from brian2 import DEFAULT_FUNCTIONS, DimensionMismatchError, Function, get_dimensions
+from brian2.core.namespace import DEFAULT_UNITS
+from brian2.core.variables import AuxiliaryVariable, Constant
+from brian2.parsing.expressions import parse_expression_dimensions
+from brian2.units.fundamentalunits import get_unit
+from brian2.utils.stringtools import get_identifiers
+
+from reverie_brian.errors import InputError, unknown
+
+
+def _erf(x: Any) -> Any:
+    from scipy.special import erf  # slow to import, and few rules need it
+
+    return erf(x)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "tanh", "sin", "cos", "sign")},
+    "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    "int": lambda x: np.trunc(x * 1.0),
+    "erf": _erf,  # for a readout only: Brian2 does not have it
+}
+CONSTANTS = {"inf": np.inf, "pi": np.pi, **DEFAULT_UNITS}
+
+_OPERATORS = {ast.Add: "+=", ast.Sub: "-=", ast.Mult: "*=", ast.Div: "/="}
+_SYNTAX = (
+    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load),
+    *(*_OPERATORS, ast.Pow, ast.USub, ast.UAdd, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    target: str
+    operator: str
+    expression: str
+
+    @property
+    def reads(self) -> set[str]:
+        return set(get_identifiers(self.expression))
+
+    def __str__(self) -> str:
+        return f"{self.target} {self.operator} {self.expression}"
+
+
+def parse_statements(code: Any) -> tuple[Statement, ...]:
+    """Assignments of plain arithmetic, one to a line. Nothing else gets through to a compiler or `exec`."""
+    if not isinstance(code, str):
+        raise InputError(f"Statements must be text in quotes, but are {code!r}.")
+    found = []
+    for line in filter(None, map(str.strip, code.splitlines())):
+        try:
+            nodes = ast.parse(line).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise InputError(f"Cannot parse the statement {line!r}.") from None
+        for node in nodes:
+            match node:
+                case ast.Assign(targets=[ast.Name(id=target)], value=value):
+                    operator = "="
+                case ast.AugAssign(target=ast.Name(id=target), op=op, value=value) if type(op) in _OPERATORS:
+                    operator = _OPERATORS[type(op)]
+                case _:
+                    raise InputError(f"{line!r} is not an assignment such as 'w += a * x'.")
+            _check_arithmetic(value, line)
+            found.append(Statement(target, operator, ast.unparse(value)))
+    return tuple(found)
+
+
+def _check_arithmetic(expression: ast.expr, line: str) -> None:
+    for node in ast.walk(expression):
+        match node:
+            case ast.Call(func=ast.Name(id=name)):
+                if name not in FUNCTIONS:
+                    raise unknown(f"function in {line!r}:", name, FUNCTIONS)
+            case ast.BitXor():
+                raise InputError(f"In {line!r}, write a power as x**2.")
+            case ast.Constant(value=int() | float()):
+                pass
+            case ast.Call() | ast.Constant() | ast.Compare(ops=[_, _, *_]):
+                raise InputError(f"{line!r} holds more than plain arithmetic.")
+            case _ if not isinstance(node, _SYNTAX):
+                raise InputError(f"{line!r} holds more than plain arithmetic.")
+
+
+def check_statements(
+    statements: Iterable[Statement], units: Mapping[str, Any], writable: Collection[str]
+) -> None:
+    """Check every name and unit. A new name on the left is a local value."""
+    scope: dict[str, Any] = {name: AuxiliaryVariable(name, get_dimensions(u)) for name, u in units.items()}
+    writable = set(writable)
+    for statement in statements:
+        dimensions = _dimensions(statement, scope)
+        target = statement.target
+        if target not in scope and statement.operator == "=" and target not in FUNCTIONS:
+            scope[target] = AuxiliaryVariable(target, dimensions)
+            writable.add(target)
+        if target not in writable:
+            allowed = ", ".join(sorted(writable)) or "new names"
+            raise InputError(f"'{statement}' cannot change {target!r}. It may change only {allowed}.")
+        expected = get_dimensions(1) if statement.operator in ("*=", "/=") else scope[target].dim
+        if dimensions != expected:
+            raise InputError(
+                f"The units of '{statement}' do not match: "
+                f"the right side is in {get_unit(dimensions)!r}, but must be in {get_unit(expected)!r}."
+            )
+
+
+def _dimensions(statement: Statement, scope: Mapping[str, Any]) -> Any:
+    variables = {}
+    for name in statement.reads:
+        if name in scope:
+            variables[name] = scope[name]
+        elif name in FUNCTIONS:
+            variables[name] = DEFAULT_FUNCTIONS.get(name) or Function(_erf, arg_units=[1], return_unit=1)
+        elif name in CONSTANTS:
+            variables[name] = Constant(name, float(CONSTANTS[name]), get_dimensions(CONSTANTS[name]))
+        else:
+            raise unknown(f"name in '{statement}':", name, scope)
+    try:
+        return parse_expression_dimensions(statement.expression, variables)
+    except DimensionMismatchError:
+        raise InputError(f"The units inside '{statement}' do not match.") from None
+    except (SyntaxError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"Cannot use '{statement}': {error}") from None
+
+
+def assignment(target: str, operator: str, expression: str) -> str:
+    """A statement with a plain `=`, since NumPy's `+=` would also change any alias of the target."""
+    return (
+        f"{target} = {expression}" if operator == "=" else f"{target} = {target} {operator[0]} ({expression})"
+    )
+
+
+def evaluate(code: str, values: dict[str, Any]) -> None:
+    """Run checked statements on `values`, in SI units and in place."""
+    exec(*_compiled(code), values)
+
+
+@cache
+def _compiled(code: str) -> tuple[Any, dict[str, Any]]:
+    constants = {name: float(CONSTANTS[name]) for name in get_identifiers(code) & CONSTANTS.keys()}
+    return compile(code, "<rule>", "exec"), {"__builtins__": {}, **FUNCTIONS, **constants}

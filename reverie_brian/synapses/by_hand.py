@@ -1,0 +1,180 @@
+"""One synapse, driven by hand, that evaluates a rule's statements directly."""
+
+import copy
+import math
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from brian2 import Quantity, have_same_dimensions, second
+from numpy.typing import ArrayLike
+
+from reverie_brian.errors import InputError
+from reverie_brian.conventions import TIE
+from reverie_brian.rules import SIDES, Rule, load_rule
+from reverie_brian.rules.code import RuleCode, declared
+from reverie_brian.rules.rule import RuleLike
+from reverie_brian.rules.statements import evaluate
+
+
+@cache
+def _default_rule() -> Rule:
+    return load_rule("pair", pairing="nearest")
+
+
+def _seconds(time: Any) -> Any:
+    if not isinstance(time, Quantity):
+        return np.asarray(time, float) * 1e-3
+    if not have_same_dimensions(time, second):
+        raise InputError(f"A time is a Brian2 time or a number in ms, but this is {time!r}.")
+    return np.asarray(time, float)
+
+
+class STDP:
+    """Δw = a_plus·exp(−Δt/tau_plus) for Δt = t_post − t_pre > 0, and −a_minus·exp(Δt/tau_minus) for Δt < 0.
+
+    Times are Brian2 quantities or bare numbers in ms, and time constants read back in ms. The rule's
+    parameters are fields that can be assigned. By default only the nearest spike of each side pairs;
+    `rule=` takes any other rule, with its own pairing.
+
+    >>> stdp = STDP()
+    >>> stdp.pre_spike(0, 0.5), round(stdp.post_spike(10, 0.5), 7), round(stdp.apply_update(0.5), 7)
+    (0.0, 0.0060653, 0.5060653)
+    """
+
+    _rule: Rule
+    _code: dict[str, str]
+    _values: dict[str, Any]
+    _origin: float | None  # the first spike's time, from which the others are counted
+    _latest: dict[str, float]
+
+    def __init__(
+        self, *, rule: RuleLike | None = None, accumulated_dw: float = 0.0, **parameters: Any
+    ) -> None:
+        self._rule = _default_rule() if rule is None else load_rule(rule)
+        self._values = {}
+        self._change(parameters)
+        self.reset()
+        self.accumulated_dw = accumulated_dw
+
+    @classmethod
+    def with_params(cls, a_plus: float, a_minus: float, tau_plus: Any, tau_minus: Any) -> Self:
+        return cls(a_plus=a_plus, a_minus=a_minus, tau_plus=tau_plus, tau_minus=tau_minus)
+
+    def as_multiplicative(self) -> Self:
+        """A copy whose changes shrink as the weight nears the bound that they approach."""
+        twin = copy.copy(self)
+        twin.multiplicative = True
+        return twin
+
+    def pre_spike(self, time: Any, current_weight: float) -> float:
+        """Register a presynaptic spike. Returns its change, unclipped, and adds it to `accumulated_dw`."""
+        return self._spike("pre", time, current_weight)
+
+    def post_spike(self, time: Any, current_weight: float) -> float:
+        """Register a postsynaptic spike. Returns its change, unclipped, and adds it to `accumulated_dw`."""
+        return self._spike("post", time, current_weight)
+
+    def apply_update(self, weight: float) -> float:
+        """The weight plus `accumulated_dw`, clipped to the bounds. `accumulated_dw` returns to zero."""
+        low, high = self._rule.bounds
+        updated = min(max(self._checked(weight) + self.accumulated_dw, low), high)
+        self.accumulated_dw = 0.0
+        return float(updated)
+
+    def window(self, dt: ArrayLike) -> Any:
+        """The change from one lone pair with t_post − t_pre = dt, before any multiplicative scaling."""
+        rule = (
+            self._rule.replace(multiplicative=False)
+            if self._rule.values.get("multiplicative")
+            else self._rule
+        )
+        code, intervals = RuleCode(rule, bounded=False), _seconds(dt)
+        start = rule.w0 if rule.weight_dependent else 0.0
+        changes = []
+        for first, then in (SIDES, SIDES[::-1]):
+            values = _at_rest(rule) | {"w": start}
+            for side, now in ((first, 0.0), (then, np.abs(intervals))):
+                values["stdp_now"] = now
+                evaluate(code.event(side, "stdp_now"), values)
+            changes.append(values["w"] - start)
+        change = np.where(intervals >= 0, *changes)
+        return change if change.ndim else float(change)
+
+    def reset(self) -> None:
+        """Forget every spike and the accumulated change. The parameters stay."""
+        self._values, self._origin, self._latest = _at_rest(self._rule), None, dict.fromkeys(SIDES, -math.inf)
+        self.accumulated_dw = 0.0
+
+    def clone_from(self, source: "STDP") -> None:
+        """Become an independent copy of `source`."""
+        vars(self).update(vars(source), _values=dict(source._values), _latest=dict(source._latest))
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.clone_from(self)
+        return twin
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._rule.values:
+            raise AttributeError(f"STDP has no field {name!r}.")
+        value = getattr(self._rule, name)
+        return float(f"{float(value) * 1e3:.15g}") if self._is_time(name) else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_") or name == "accumulated_dw":
+            super().__setattr__(name, value)
+        else:
+            self._change({name: value})
+
+    def __repr__(self) -> str:
+        hidden = ("w0", "axonal_delay", "dendritic_delay")
+        names = [name for name in (*self._rule.values, "accumulated_dw") if name not in hidden]
+        fields = [f"{name}={getattr(self, name)!r}" for name in names]
+        if self._rule.declaration.origin != "pair":
+            fields.insert(0, f"rule={self._rule.declaration.origin!r}")
+        return f"STDP({', '.join(fields)})"
+
+    def _is_time(self, name: str) -> bool:
+        return bool(have_same_dimensions(self._rule.declaration.parameter(name).scale, second))
+
+    def _change(self, parameters: dict[str, Any]) -> None:
+        for name, value in parameters.items():
+            if self._is_time(name) and isinstance(value, int | float | np.number) and value is not True:
+                parameters[name] = f"{float(value)!r} ms"
+        rule = self._rule.replace(**parameters)
+        if rule.delay("pre") or rule.delay("post") or any(e.delay for e in rule.dynamics.events.values()):
+            raise InputError("STDP takes spikes as they reach the synapse, so its rule cannot have delays.")
+        code = RuleCode(rule, bounded=False)
+        self._rule, self._code = rule, {side: code.event(side, "stdp_now") for side in SIDES}
+        self._values |= {declared(name): value for name, value in rule.numbers.items()}
+
+    def _checked(self, weight: float) -> float:
+        if isinstance(weight, Quantity) or not math.isfinite(weight):
+            raise InputError(f"A weight is a finite number with no unit, but this is {weight!r}.")
+        return float(weight)
+
+    def _spike(self, side: str, time: Any, weight: float) -> float:
+        now, weight, latest = float(_seconds(time)), self._checked(weight), max(self._latest.values())
+        low, high = self._rule.bounds
+        if not math.isfinite(now):
+            raise InputError(f"A spike's time must be finite, but is {time}.")
+        if now < latest - TIE:
+            raise InputError(f"Time cannot go backwards, from {latest * 1e3:g} ms to {now * 1e3:g} ms.")
+        if now - self._latest[side] <= TIE:
+            raise InputError(f"The {side}synaptic neuron has already spiked at {now * 1e3:g} ms.")
+        if self._rule.weight_dependent and not low <= weight <= high:
+            raise InputError(f"The weight {weight:g} is outside the bounds, {low:g} to {high:g}.")
+        if self._origin is None:
+            self._origin = now
+        start = weight if self._rule.weight_dependent else 0.0  # from zero, a small change keeps its digits
+        self._values |= {"w": start, "stdp_now": now - self._origin}
+        evaluate(self._code[side], self._values)
+        self._latest[side] = now
+        change = float(self._values["w"] - start)
+        self.accumulated_dw += change
+        return change
+
+
+def _at_rest(rule: Rule) -> dict[str, Any]:
+    return dict.fromkeys(RuleCode(rule).variables(), 0.0) | {declared(n): v for n, v in rule.numbers.items()}

@@ -1,0 +1,42 @@
+"""The delays of plastic synapses: how they are given, checked and put on the clock's grid."""
+
+import math
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity, have_same_dimensions, second
+
+from reverie_brian.errors import InputError
+from reverie_brian.targets.hooks import require_within
+
+DELAY_NAMES = {"pre": "axonal_delay", "post": "dendritic_delay"}
+_HALF = 0.5 + 1e-6  # 0.15 ms / 0.1 ms falls just short of 1.5, but halves must all round up
+
+
+def checked_delay(side: str, delay: Any) -> Any:
+    """One time, an array with a time for each synapse, or a Brian2 expression."""
+    if isinstance(delay, str):
+        return delay
+    try:
+        delay = Quantity(delay, force_quantity=True)
+    except (TypeError, ValueError):
+        delay = Quantity(math.nan, force_quantity=True)
+    if np.any(np.asarray(delay) != 0) and not have_same_dimensions(delay, second):
+        raise InputError(
+            f"{DELAY_NAMES[side]} must be a time such as 2*ms, an array of times or an expression."
+        )
+    if not np.all((np.asarray(delay) >= 0) & np.isfinite(delay)):
+        raise InputError(f"{DELAY_NAMES[side]} must be finite and not negative.")
+    return np.asarray(delay, float) * second
+
+
+def on_grid(delay: float, dt: float) -> float:
+    return math.floor(delay / dt + _HALF) * dt
+
+
+def put_on_grid(pathway: Any, expression: str = "delay") -> None:
+    """Store each synapse's delay as the whole number of steps that Brian2 will use."""
+    message = f"Every {DELAY_NAMES[pathway.prepost]} must be finite and not negative."
+    require_within(pathway.variables["delay"], 0, 2**31 * pathway.clock.dt_, message)
+    rounded = f"floor(({expression}) / _source_dt + {_HALF}) * _source_dt"
+    pathway.delay.set_item("True", rounded, namespace={})

@@ -1,0 +1,38 @@
+"""Traces kept once for each neuron, beside a group that is never edited."""
+
+from typing import Any
+
+from brian2 import NeuronGroup, Quantity, Synapses
+from brian2.groups.group import CodeRunner
+
+from reverie_brian.rules.code import RuleCode
+
+
+class _Decay(CodeRunner):
+    # Time passes for the traces even while their synapses are switched off.
+    active = property(lambda self: not self.group.retired, lambda self, value: None)
+
+
+class NeuronTraces(NeuronGroup):
+    """One side's traces. They rise and decay at the end of a step, after every synapse has read them."""
+
+    def __init__(
+        self, code: RuleCode, side: str, neurons: Any, delay: Quantity, interval: str, name: str
+    ) -> None:
+        names = [f"stdp_{trace}_shared" for trace in code.rule.traces(side)]
+        self.trace_names, self.retired, self.feed = names, False, None
+        equations = "\n".join(f"{variable} : 1" for variable in (*names, "stdp_arrived"))
+        # Synapses index the whole group, even when they are attached to a subgroup of it.
+        super().__init__(neurons.stop, equations, clock=neurons.clock, name=name)
+        feed = Synapses(
+            neurons, self, on_pre="stdp_arrived_post = 1", delay=delay, clock=self.clock, name=f"{name}_feed"
+        )
+        feed.connect(j=f"i + {neurons.start}", namespace={})
+        step = code.neuron_step(side, interval)
+        decay = _Decay(self, "stateupdate", step, "", clock=self.clock, when="end", name=f"{name}_decay")
+        self.contained_objects.extend([feed, decay])
+        self.feed = feed
+
+    def retire(self) -> None:
+        """Stop for good, once the synapses keep these traces themselves."""
+        self.retired, self.active = True, False

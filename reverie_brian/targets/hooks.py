@@ -1,0 +1,74 @@
+"""What synapses need from Brian2 beyond its public interface, on any device that a user may have set."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+from brian2 import Synapses, get_device, get_dimensions, prefs
+from brian2.codegen.codeobject import create_runner_codeobj
+from brian2.devices.device import RuntimeDevice
+from numpy.typing import ArrayLike
+
+from reverie_brian.errors import InputError
+
+
+def _runs_later(variable: Any) -> bool:
+    """Whether the variable lives in a standalone program, which has no values until it runs."""
+    return not isinstance(variable.device, RuntimeDevice)
+
+
+def add_synaptic_variable(synapses: Synapses, name: str, unit: Any, dtype: Any) -> None:
+    """Give every synapse one more variable, at zero, even after `connect`."""
+    dtype = prefs.core.default_float_dtype if dtype is float else dtype
+    synapses.variables.add_dynamic_array(name, size=0, dimensions=get_dimensions(unit), dtype=dtype)
+    variable, sources = synapses.variables[name], synapses.variables["_synaptic_pre"]
+    synapses.register_variable(variable)
+    if not _runs_later(variable):
+        variable.resize(len(synapses))
+    elif synapses._connect_called:
+        variable.device.resize(variable, f"{variable.device.get_array_name(sources, False)}.size()")
+        variable.device.array_cache[variable] = None
+
+
+def require_within(variable: Any, low: float, high: float, message: str) -> None:
+    """Refuse values outside [low, high]: at once, or when a standalone program gets this far."""
+    low, high = np.array([low, high]).astype(variable.dtype).tolist()
+    if not _runs_later(variable):
+        values = variable.get_value()
+        if values.size and not low <= values.min() <= values.max() <= high:
+            raise InputError(message)
+        return
+    tests = [f"value {sign} {end!r}" for sign, end in ((">=", low), ("<=", high)) if math.isfinite(end)]
+    variable.device.insert_code(
+        "main",
+        f"for (const double value : {variable.device.get_array_name(variable, False)}) "
+        f"if (!({' && '.join(tests) or 'value == value'})) "
+        f"{{ std::cerr << {json.dumps(message)} << std::endl; exit(2); }}",
+    )
+
+
+def one_off_code(group: Any, code: str) -> Any:
+    """A callable that runs statements once on every element, in step with the device's other work."""
+    kind = get_device().code_object_class(fallback_pref="codegen.string_expression_target")
+    return create_runner_codeobj(group, code, "stateupdate", run_namespace={}, codeobj_class=kind)
+
+
+def connect_sorted(synapses: Synapses, counts: ArrayLike) -> np.ndarray:
+    """In a `Simulation`, make so many synapses for each source, and return their targets to be filled in.
+
+    `connect(i=..., j=...)` holds several copies of the indices at once; this holds none.
+    """
+    counts = np.broadcast_to(counts, len(synapses.source))
+    synapses._connect_called = True
+    synapses._resize(int(counts.sum()))
+    sources, ends = synapses.variables["_synaptic_pre"].get_value(), np.cumsum(counts)
+    np.add.at(sources, ends[ends < len(sources)], 1)  # a step up wherever a source's synapses end
+    np.cumsum(sources, out=sources, dtype=sources.dtype)
+    return np.asarray(synapses.variables["_synaptic_post"].get_value())
+
+
+def connect_all(synapses: Synapses) -> None:
+    """In a `Simulation`, connect every source to every target: synapse i × n_targets + j is from i to j."""
+    n_targets = len(synapses.target)
+    connect_sorted(synapses, n_targets).reshape(-1, n_targets)[:] = np.arange(n_targets)
