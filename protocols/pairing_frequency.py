@@ -36,9 +36,8 @@ def run(target: str, seed: int) -> Outcome:
             curve = rb.predict(rule, sweep, target=target)["model"].to_numpy()
             measured = data[data["label"].str.endswith(f"{dt:+}")]
             ax.plot(frequencies, curve, color=colour, label=f"Δt = {dt:+} ms".replace("-", "−"))
-            ax.errorbar(
-                "frequency_hz", "dw", "sem", data=measured, fmt="o", color=colour, capsize=2, lw=0.8, label=""
-            )
+            apart = measured["frequency_hz"] - dt / 30  # or the two points at 40 Hz would hide each other
+            ax.errorbar(apart, measured["dw"], measured["sem"], fmt="o", color=colour, capsize=2, lw=0.8)
             tables.append(sweep.assign(source=name.lower(), dw=curve))
             rise[name, dt] = curve[-1] - curve[0]
         zero_line(ax).set(title=f"{name} rule, E = {errors[name]:.2f}", xlabel="Pairing frequency (Hz)")

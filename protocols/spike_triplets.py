@@ -59,8 +59,8 @@ def run(target: str, seed: int) -> Outcome:
         }
         plot_predictions(ax, rows.assign(label=labels), models).set(title=title, xlim=(-0.5, len(rows) - 0.5))
         ax.label_outer()
-        ax.get_legend().set_visible(title == "Triplets")  # type: ignore[union-attr]
-    axes[1].set(xlabel="Protocol (intervals in ms)")
+        ax.get_legend().set(visible=title == "Triplets", loc="upper left")  # type: ignore[union-attr]
+    axes[1].set(xlabel="Protocol (intervals in ms)", ylim=(-0.25, 0.48))
     return Outcome(claims, figure, table, {"rules": rules, "data": DATA})
 
 

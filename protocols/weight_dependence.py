@@ -66,7 +66,7 @@ def run(target: str, seed: int) -> Outcome:
         course = np.vstack([starts[k], courses[k]])
         axes[2 * k].plot(times, course[:, :40], color=colour, linewidth=0.5, alpha=0.7)
         axes[2 * k].set(title=f"{name}: 40 of the synapses", ylabel="Weight", xlim=(0, SECONDS), ylim=(0, 1))
-        axes[2 * k + 1].hist(course[-1], 40, (0, 1), orientation="horizontal", color=colour)
+        axes[2 * k + 1].hist(course[-1], 40, range=(0, 1), orientation="horizontal", color=colour)
         axes[2 * k + 1].set(title=f"All, after {SECONDS} s")
         weights = pd.DataFrame(course, pd.Index(times, name="time_s")).rename_axis(columns="synapse").stack()
         shown = weights.reset_index(name="weight").query(f"synapse < 40 or time_s == {SECONDS}")

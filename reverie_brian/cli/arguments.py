@@ -67,6 +67,14 @@ def build_parser() -> ArgumentParser:
     add("--time-unit", metavar="UNIT", help="s, ms or us, if the header does not say")
     add("--out", metavar="DIR", help="also write the labelled matrix, its figure and the provenance")
 
+    about = "Learn a file of symbols with the lag network, and score it beside n-grams."
+    add = command("sequence", about, "--set", "--seed", "--target")
+    add("file", metavar="FILE", help="text with one sequence on each line")
+    add("--symbols", choices=["words", "characters"], help="default: words, unless no line has a space")
+    add("--test-fraction", type=float, default=0.2, metavar="F", help="the part held out; default: 0.2")
+    add("--max-symbols", type=int, default=1000, metavar="N", help="rarer ones share a cell; default: 1000")
+    add("--out", default="results", metavar="DIR", help="for the figure and the network; default: results")
+
     add = command("models", "List the models and data sets, or show one model's equations and parameters.")
     add("name", nargs="?", metavar="NAME", help="a built-in model's name, or a TOML file")
     add("--format", choices=["text", "markdown", "latex"], default="text")

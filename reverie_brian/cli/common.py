@@ -17,14 +17,17 @@ messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes how many items are done, and how many there are."""
     columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=messages, transient=True, redirect_stdout=False) as bar:
+    options = {"transient": True, "redirect_stdout": False, "disable": not messages.is_terminal}
+    with Progress(*columns, console=messages, **options) as bar:  # type: ignore[arg-type]
         task = bar.add_task(title, total=total)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def settings(arguments: Namespace, *options: str) -> dict[str, Any]:
     """The parameters from --set, --preset and any options that stand for one."""
-    given = {name: value for name in ("preset", *options) if (value := getattr(arguments, name)) is not None}
+    given = {
+        name: value for name in ("preset", *options) if (value := getattr(arguments, name, None)) is not None
+    }
     for name in given.keys() & arguments.set.keys():
         raise InputError(f"{name} is given twice, by --{name} and by --set.")
     return dict(arguments.set) | given

@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Dataset:
         return len(self.table)
 
 
-DataLike = Dataset | pd.DataFrame | PathLike
+DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 
 def built_in_data() -> dict[str, dict[str, str]]:

@@ -164,7 +164,7 @@ def _from_trains(names: list[Any], trains: Sequence[Any], scale: float | None) -
 
 
 def _checked(origin: Table | str, names: list[Any], units: np.ndarray, times: np.ndarray) -> Spikes:
-    def error(spike: int, problem: str) -> InputError:
+    def error(spike: Any, problem: str) -> InputError:
         problem = f"unit {names[units[spike]]!r} {problem}"
         return (
             origin.error(spike, problem) if isinstance(origin, Table) else InputError(f"{origin}: {problem}")

@@ -174,7 +174,7 @@ def parse_table(text: str, origin: str, is_header: Callable[[list[str]], bool], 
         keep[row] = any(column[row].strip() for column in cells[1:])
     *cells, spare = (column[keep] for column in cells)
     table = Table(origin, header, cells, number + 1 + np.flatnonzero(keep), delimiter)
-    for row in [row for row in np.flatnonzero(spare != "") if spare[row].strip()][:1]:
+    for row in [row for row in np.flatnonzero(spare != "").tolist() if spare[row].strip()][:1]:
         raise table.error(row, "there are more fields than in the header. Are commas used as decimal marks?")
     if not len(table):
         raise InputError(f"{origin} has a header but no rows.")

@@ -3,11 +3,28 @@
 from reverie_brian.report.claims import Claim
 from reverie_brian.report.figures import BLUE, COLOURS, GREEN, GREY, ORANGE, PURPLE, RED, SKY, panels, style
 from reverie_brian.report.gallery import Outcome, list_protocols, reproduce
-from reverie_brian.report.plots import plot_predictions, plot_weights, zero_line
+from reverie_brian.report.plots import plot_bars, plot_lags, plot_predictions, plot_weights, zero_line
 from reverie_brian.report.results import save_result
 
 __all__ = [
-    *("BLUE", "COLOURS", "GREEN", "GREY", "ORANGE", "PURPLE", "RED", "SKY"),
-    *("Claim", "Outcome", "list_protocols", "reproduce", "save_result"),
-    *("panels", "plot_predictions", "plot_weights", "style", "zero_line"),
+    "BLUE",
+    "COLOURS",
+    "Claim",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "Outcome",
+    "PURPLE",
+    "RED",
+    "SKY",
+    "list_protocols",
+    "panels",
+    "plot_bars",
+    "plot_lags",
+    "plot_predictions",
+    "plot_weights",
+    "reproduce",
+    "save_result",
+    "style",
+    "zero_line",
 ]

@@ -25,7 +25,7 @@ _STYLE: Any = {
     "axes.titlesize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "legend.frameon": False,

@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from reverie_brian.errors import unknown
 from reverie_brian.io.files import PathLike, staged
 from reverie_brian.report.claims import Claim
+from reverie_brian.report.figures import style
 from reverie_brian.report.html import write_page
 from reverie_brian.report.results import save_result
-from reverie_brian.report.figures import style
 from reverie_brian.targets import check_seed, choose_target
 
 _PACKAGE = "reverie_brian.protocols"

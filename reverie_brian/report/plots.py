@@ -44,6 +44,44 @@ def plot_weights(
     return ax
 
 
+def plot_lags(axes: Sequence[Axes], matrices: np.ndarray, names: Sequence[Any]) -> Sequence[Axes]:
+    """One lag's matrix on each of the axes, all on one colour scale."""
+    norm = CenteredNorm(0, np.abs(matrices).max() or 1)
+    for lag, (ax, matrix) in enumerate(zip(axes, matrices, strict=False), 1):
+        plot_weights(ax, matrix, names=names, centre=0, label="").images[0].set_norm(norm)
+        ax.set(title=f"Lag {lag}", xlabel="Earlier symbol", ylabel="Later symbol")
+    for unused in axes[len(matrices) :]:
+        unused.set_visible(False)
+    axes[0].figure.colorbar(axes[0].images[0], ax=list(axes), label="Weight", shrink=0.9)
+    return axes
+
+
+def plot_bars(
+    ax: Axes, table: pd.DataFrame, group: str, series: str, value: str, legend: bool = True
+) -> Axes:
+    """A bar for the mean of each series in each group, and a dot for each row if there are several."""
+    groups, names = list(table[group].unique()), list(table[series].unique())
+    width = 0.8 / len(names)
+    for k, name in enumerate(names):
+        rows = table[table[series] == name]
+        places = rows[group].map(groups.index).astype(float) + (k + 0.5) * width - 0.4
+        means = rows[value].groupby(places.to_numpy()).mean()
+        ax.bar(means.index, means, 0.9 * width, color=COLOURS[k % len(COLOURS)], label=literal(name))
+        if len(rows) > len(means):
+            ax.plot(places, rows[value], ".", color="black", markersize=2.5)
+    ax.set_xticks(range(len(groups)), list(map(literal, groups)))
+    if legend:
+        ax.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=3,
+            columnspacing=1,
+            handlelength=1,
+            borderaxespad=0.2,
+        )
+    return ax
+
+
 def plot_predictions(ax: Axes, data: pd.DataFrame, models: Mapping[str, ArrayLike]) -> Axes:
     """Each protocol's measured change (label, dw, sem) with its error bar, beside each model's."""
     places = np.arange(len(data))

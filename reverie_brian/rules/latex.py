@@ -65,6 +65,8 @@ def _with_binding(node: ast.expr) -> tuple[str, int]:
     match node:
         case ast.Name(id=name):
             return symbol(name), _ATOM
+        case ast.Constant(value=number):
+            return re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", repr(number)), _ATOM
         case ast.BinOp(left, ast.Add(), right):
             return f"{_expression(left)} + {_expression(right)}", _SUM
         case ast.BinOp(left, ast.Sub(), right):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -99,7 +100,19 @@ class Parameter:
             expected = f"needs a unit such as {self.unit}" if self.unit else "has no unit"
             raise InputError(f"{self.name} {expected}, but is {value}.")
         self.check_numbers(np.array([number]))
-        return int(number) if self.integer else number
+        return int(number) if self.integer and math.isfinite(number) else number
+
+    def check_bare(self, value: Any) -> Any:
+        """As `check`, for an interface whose plain numbers are in the parameter's own unit, both ways."""
+        if not self.unit:
+            return self.check(value)
+        with suppress(InputError):
+            if not isinstance(number := parse_quantity(value)[0], Quantity):
+                value = number * self.scale
+        return self.bare(self.check(value))
+
+    def bare(self, value: Any) -> Any:
+        return float(f"{value / float(self.scale):.15g}") if self.unit else value
 
     def check_numbers(self, numbers: np.ndarray) -> None:
         """Check many values at once, all in SI units."""

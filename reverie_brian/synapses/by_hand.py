@@ -9,8 +9,8 @@ import numpy as np
 from brian2 import Quantity, have_same_dimensions, second
 from numpy.typing import ArrayLike
 
-from reverie_brian.errors import InputError
 from reverie_brian.conventions import TIE
+from reverie_brian.errors import InputError
 from reverie_brian.rules import SIDES, Rule, load_rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.rule import RuleLike
@@ -118,8 +118,11 @@ class STDP:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._rule.values:
             raise AttributeError(f"STDP has no field {name!r}.")
-        value = getattr(self._rule, name)
-        return float(f"{float(value) * 1e3:.15g}") if self._is_time(name) else value
+        return (
+            self._rule.declaration.parameters[name].bare(self._rule.values[name])
+            if name != "w0"
+            else self._rule.w0
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or name == "accumulated_dw":
@@ -135,13 +138,10 @@ class STDP:
             fields.insert(0, f"rule={self._rule.declaration.origin!r}")
         return f"STDP({', '.join(fields)})"
 
-    def _is_time(self, name: str) -> bool:
-        return bool(have_same_dimensions(self._rule.declaration.parameter(name).scale, second))
-
     def _change(self, parameters: dict[str, Any]) -> None:
         for name, value in parameters.items():
-            if self._is_time(name) and isinstance(value, int | float | np.number) and value is not True:
-                parameters[name] = f"{float(value)!r} ms"
+            parameter = self._rule.declaration.parameter(name)
+            parameters[name] = parameter.check_bare(value) * parameter.scale if parameter.unit else value
         rule = self._rule.replace(**parameters)
         if rule.delay("pre") or rule.delay("post") or any(e.delay for e in rule.dynamics.events.values()):
             raise InputError("STDP takes spikes as they reach the synapse, so its rule cannot have delays.")

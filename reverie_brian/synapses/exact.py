@@ -57,10 +57,12 @@ class _ExactSynapses(RuleSynapses):
         for event, (units, steps) in spikes.items():
             order = np.argsort(steps, kind="stable")
             sources[event] = SpikeGeneratorGroup(n_units, units[order], steps[order] * second, sorted=True)
-        self.timer = NeuronGroup(n_units if side_by_side else 1, "stdp_now : second\nstdp_gap : second")
+        shared = "stdp_now : second (shared)\nstdp_gap : second (shared)"
+        self.timer = NeuronGroup(n_units, "stdp_now : second" if side_by_side else shared)
         self._sources, self._time_index = sources, "_presynaptic_idx" if side_by_side else "0"
         super().__init__(
-            *(sources[side] for side in SIDES),
+            sources["pre"],
+            sources["post"],
             code,
             delay=dict.fromkeys(SIDES, 0 * second),
             shared_parameters=not side_by_side,
@@ -77,7 +79,7 @@ class _ExactSynapses(RuleSynapses):
             relay.variables.add_reference("stdp_now", self.timer, index=self._time_index)
             units = self.variables[f"_synaptic_{self._code.rule.dynamics.events[event].side}"].get_value()
             counts = np.bincount(units, minlength=len(relay.source))
-            connect_sorted(relay, counts)[:] = np.argsort(units, kind="stable")
+            connect_sorted(relay, counts, np.argsort(units, kind="stable"))
 
     def _now(self, event: str) -> str:
         return "stdp_now"
@@ -122,7 +124,7 @@ class TrainBatch:
             synapses = self._simulation.add(
                 _ExactSynapses(self._code, len(trains), spikes, side_by_side=True)
             )
-            connect_sorted(synapses, n_sets)[:] = np.repeat(np.arange(len(trains)), n_sets)
+            connect_sorted(synapses, n_sets, np.repeat(np.arange(len(trains)), n_sets))
             synapses.relay_delayed_events()
         self._synapses = synapses
 

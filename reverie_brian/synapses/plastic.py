@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from brian2 import Synapses, second
+from brian2 import second
 from brian2.core.namespace import get_local_namespace
 from numpy.typing import DTypeLike
 
@@ -12,6 +12,7 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules import SIDES, Rule, load_rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.rule import RuleLike
+from reverie_brian.synapses.attach import check_spiking, dense_matrix
 from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, on_grid, put_on_grid
 from reverie_brian.synapses.wiring import RuleSynapses
 from reverie_brian.targets.hooks import add_synaptic_variable, one_off_code, require_within
@@ -150,14 +151,7 @@ class PlasticSynapses(RuleSynapses):
 
     def weight_matrix(self, missing: float = 0.0) -> np.ndarray:
         """A copy of the weights, indexed [post, pre]. Several synapses between one pair are summed."""
-        pre, post = (self.variables[f"_synaptic_{side}"].get_value() for side in SIDES)
-        shape = (len(self.target), len(self.source))
-        places = np.ravel_multi_index((post - self.target.start, pre - self.source.start), shape)
-        weights = self.variables[self._code.weight].get_value()
-        matrix = np.bincount(places, weights, shape[0] * shape[1]).astype(float)
-        if missing != 0:
-            matrix[np.bincount(places, minlength=matrix.size) == 0] = missing
-        return matrix.reshape(shape)
+        return dense_matrix(self, self.variables[self._code.weight].get_value(), missing)
 
     def rule_variable(self, name: str) -> Any:
         """One of the rule's parameters or state variables, for a monitor or for Brian2's `run_args`."""
@@ -271,11 +265,7 @@ def _check_arguments(
 ) -> None:
     *transmit, options = rest
     for group in groups:
-        if "spike" not in getattr(group, "events", ()) or isinstance(group, Synapses):
-            raise InputError(
-                f"{getattr(group, 'name', group)!r} must be a group that spikes, with a threshold."
-            )
-        if weight in group.variables:
+        if weight in check_spiking(group).variables:
             raise InputError(
                 f"{group.name!r} has its own variable {weight!r}. Give the synapses' weight another name, "
                 "as in weight='w_syn', and use that in on_pre."

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from brian2 import NeuronGroup, Quantity, Synapses
+from brian2 import NeuronGroup
 from brian2.groups.group import CodeRunner
 
 from reverie_brian.rules.code import RuleCode
+from reverie_brian.synapses.attach import one_to_one
 
 
 class _Decay(CodeRunner):
@@ -16,18 +17,14 @@ class _Decay(CodeRunner):
 class NeuronTraces(NeuronGroup):
     """One side's traces. They rise and decay at the end of a step, after every synapse has read them."""
 
-    def __init__(
-        self, code: RuleCode, side: str, neurons: Any, delay: Quantity, interval: str, name: str
-    ) -> None:
+    def __init__(self, code: RuleCode, side: str, neurons: Any, interval: str, name: str) -> None:
         names = [f"stdp_{trace}_shared" for trace in code.rule.traces(side)]
-        self.trace_names, self.retired, self.feed = names, False, None
+        self.trace_names, self.retired = names, False
+        self.feed: Any = None
         equations = "\n".join(f"{variable} : 1" for variable in (*names, "stdp_arrived"))
         # Synapses index the whole group, even when they are attached to a subgroup of it.
         super().__init__(neurons.stop, equations, clock=neurons.clock, name=name)
-        feed = Synapses(
-            neurons, self, on_pre="stdp_arrived_post = 1", delay=delay, clock=self.clock, name=f"{name}_feed"
-        )
-        feed.connect(j=f"i + {neurons.start}", namespace={})
+        feed = one_to_one(neurons, self, "stdp_arrived_post = 1", neurons.start, name=f"{name}_feed")
         step = code.neuron_step(side, interval)
         decay = _Decay(self, "stateupdate", step, "", clock=self.clock, when="end", name=f"{name}_decay")
         self.contained_objects.extend([feed, decay])

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from brian2 import Quantity, Synapses, get_dimensions, second
+from brian2 import Synapses, get_dimensions, second
 from numpy.typing import DTypeLike
 
 from reverie_brian.rules import SIDES
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.synapses.traces import NeuronTraces
-from reverie_brian.targets.hooks import add_synaptic_variable
+from reverie_brian.targets.hooks import add_synaptic_variable, announce_nested
 
 
 class RuleSynapses(Synapses):
@@ -65,9 +65,9 @@ class RuleSynapses(Synapses):
             if name not in self.variables:
                 add_synaptic_variable(self, name, unit, dtype)
 
-    def _add_neuron_traces(self, side: str, delay: Quantity = 0 * second, interval: str = "dt") -> None:
+    def _add_neuron_traces(self, side: str, interval: str = "dt") -> None:
         neurons = self.source if side == "pre" else self.target
-        traces = NeuronTraces(self._code, side, neurons, delay, interval, f"{self.name}_{side}_traces")
+        traces = NeuronTraces(self._code, side, neurons, interval, f"{self.name}_{side}_traces")
         traces.variables.add_references(self, map(declared, self._code.rule.numbers))
         for name in traces.trace_names:
             self.variables.add_reference(name, traces, index=f"_{side}synaptic_idx")
@@ -90,9 +90,11 @@ class RuleSynapses(Synapses):
             pathway.code = self._code.event(event, self._now(event), self._transmit.get(event, ""))
             pathway.user_code = self._transmit.get(event, "")
         for event, relay in self._relays.items():
-            # Variables may have been added since the relay was made, and the source's names must not hide them.
+            # Variables may have been added since the relay was made.
             for name in (self._code.weight, *(n for n in self.variables if n.startswith("stdp_"))):
                 if self.variables.indices[name] == "_idx":
                     relay.variables.add_reference(name, self, index="_postsynaptic_idx")
             relay.pre.code, relay.pre.user_code = self._code.event(event, self._now(event)), ""
+        for nested in (*self._relays.values(), *(traces.feed for traces in self._traces.values())):
+            announce_nested(nested)
         super().before_run(run_namespace)

@@ -2,7 +2,7 @@
 
 from reverie_brian.targets.choice import TARGETS, choose_target
 from reverie_brian.targets.draws import check_seed
-from reverie_brian.targets.memory import require_memory
+from reverie_brian.targets.machine import require_memory, usable_cores
 from reverie_brian.targets.simulation import Simulation
 
-__all__ = ["TARGETS", "Simulation", "check_seed", "choose_target", "require_memory"]
+__all__ = ["TARGETS", "Simulation", "check_seed", "choose_target", "require_memory", "usable_cores"]

@@ -25,6 +25,9 @@ NEURON_INDICES = {
 }
 _FLOAT_LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
 
+# A threshold of the form rand() < p, which a lower bound on the draw can rule out.
+_RARE_DRAW = re.compile(r"(?<=_cond = )_uniform\((?P<stream>\w+, \w+), _vectorisation_idx\) <(?= [^<>=!?]*;)")
+
 
 def steps_between(clock: Clock, device: Any) -> int:
     """How many of the device's steps make one of this clock's."""
@@ -54,7 +57,9 @@ class Binding:
 
     def translate_expression(self, expression: str) -> str:
         code: str = super().translate_expression(expression)  # type: ignore[misc]
-        return _FLOAT_LITERAL.sub(r"\1f", code) if prefs.core.default_float_dtype == np.float32 else code
+        if prefs.core.default_float_dtype == np.float32:
+            return _FLOAT_LITERAL.sub(r"\1f", code)
+        return code.replace("1.0f*", "1.0*")  # Brian2 would divide two integers in single precision
 
     def translate_to_read_arrays(self, read: set[str], write: set[str], indices: set[str]) -> list[str]:
         if self.template_name == "synapses":  # the loop knows both neurons already
@@ -92,28 +97,29 @@ class Binding:
         return {
             "support_code_lines": "\n".join(filter(str.strip, support)),
             "hashdefine_lines": "\n".join(filter(str.strip, defines)),
-            "declarations": [line for line, _ in declarations(self.variables, self.device)],
+            "declarations": [line for _, line, _ in declarations(self.variables, self.device)],
             "value": {name: f"{names[name]}[0]" if name in names else name for name in self.variables},
             "length": {name: f"{array}_length" for name, array in names.items()},
             "independent": self.independent,
+            "rare_draw": _RARE_DRAW.search,
             "neuron_indices": NEURON_INDICES,
         }
 
 
-def declarations(variables: Mapping[str, Any], device: Any) -> list[tuple[str, list[Any]]]:
-    """Each line that opens a generated function, with the arguments that it takes."""
-    found: list[tuple[str, list[Any]]] = []
+def declarations(variables: Mapping[str, Any], device: Any) -> list[tuple[str, str, list[Any]]]:
+    """What a generated function declares first: each name, its line, and the arguments that it takes."""
+    found: list[tuple[str, str, list[Any]]] = []
 
-    def declare(line: str, *arguments: Any) -> None:
-        taken = sum(len(earlier) for _, earlier in found)
-        found.append((line.format(*range(taken, taken + len(arguments))), list(arguments)))
+    def declare(name: str, line: str, *arguments: Any) -> None:
+        taken = sum(len(earlier) for *_, earlier in found)
+        found.append((name, line.format(*range(taken, taken + len(arguments))), list(arguments)))
 
     def declare_number(name: str, value: Any) -> None:
         number = np.array([value])
         if number.dtype.kind == "f":
             number = number.astype(prefs.core.default_float_dtype)
         kind = c_data_type(number.dtype)
-        declare(f"const {kind} {name} = *({kind}*)_arguments[{{}}];", number)
+        declare(name, f"const {kind} {name} = *({kind}*)_arguments[{{}}];", number)
 
     for number, variable in enumerate(_distinct_arrays(variables)):
         name, kind = f"_array{number}_{variable.name}", c_data_type(variable.dtype)
@@ -122,18 +128,18 @@ def declarations(variables: Mapping[str, Any], device: Any) -> list[tuple[str, l
             step = "_step" if period == 1 else f"(_step + {period - 1}) / {period}"
             if variable.name == "t":
                 line = f"const double {name}[] = {{{{{step} * *(double*)_arguments[{{}}]}}}};"
-                declare(line, variable.owner.variables["dt"])
+                declare(name, line, variable.owner.variables["dt"])
             else:
-                declare(f"const int64_t {name}[] = {{{{{step}}}}};")
+                declare(name, f"const int64_t {name}[] = {{{{{step}}}}};")
             continue
-        declare(f"{kind}* const __restrict {name} = ({kind}*)_arguments[{{}}];", variable)
+        declare(name, f"{kind}* const __restrict {name} = ({kind}*)_arguments[{{}}];", variable)
         if variable.name == "_timebins" or variable.name.endswith("space"):
             declare_number(f"{name}_length", variable.size)
     for name, variable in variables.items():
         if isinstance(variable, Constant):
             declare_number(name, variable.value)
         elif isinstance(variable, DelayLine):
-            declare(f"const _DelayLine {name}(_arguments + {{}});", *variable.arrays())
+            declare(name, f"const _DelayLine {name}(_arguments + {{}});", *variable.arrays())
     return found
 
 

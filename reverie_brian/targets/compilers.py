@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from reverie_brian.errors import TargetError
 CPP_FLAGS = (
     *("-std=c++14", "-O3", "-march=native", "-fopenmp-simd"),
     *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
+    *(["-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []),
 )
 
 

@@ -103,9 +103,9 @@ class CudaEngine(CppEngine):
             self.check(self.library.copy(twin, host, array.nbytes))
         try:
             super().run(steps, every, feeds, records)
+        finally:
             for table, _ in records:
                 self.lend(table)
-        finally:
             for table, _ in feeds + records:
                 self.lent.discard(table.ctypes.data)
                 if table.size and table.ctypes.data in self.mirrored:

@@ -1,6 +1,5 @@
 """A synaptic pathway's spikes in transit, and the synapses that each one reaches."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ class DelayLine:
     def lay_out(self, pathway: Any) -> None:
         """Sort the pathway's synapses into rows."""
         self.step = pathway.clock.variables["timestep"].get_value()
-        sources, others = pathway.synapse_sources.get_value(), pathway.synapse_targets.get_value()
+        self.is_subgroup = pathway.source.variables[pathway.eventspace_name].size > self.n_sources + 1
         steps = np.floor(pathway.variables["delay"].get_value() / pathway.clock.dt_ + 0.5)
         if not np.all((steps >= 0) & (steps < 2**31)):
             raise InputError(f"The delays of {pathway.name!r} must be finite and not negative.")
@@ -37,14 +36,18 @@ class DelayLine:
             self.delays = delays
             self.ring = np.zeros((delays.max(initial=0) + 1, self.n_sources + 1), np.int32)
 
-        rows = sources + delay_of * self.n_sources if len(delays) > 1 else sources
         self.order: np.ndarray | None = None
-        if np.any(rows[1:] < rows[:-1]):
-            self.order = np.argsort(rows, kind="stable").astype(np.int32)
-            rows, others = rows[self.order], others[self.order]
-        first_rows = np.arange(len(delays) * self.n_sources + 1, dtype=rows.dtype) + self.start
-        self.offsets = np.searchsorted(rows, first_rows).astype(np.int32)
-        self.others = others
+        self.others = pathway.synapse_targets.get_value()
+        sources = pathway.synapse_sources.device.arrays[pathway.synapse_sources]
+        if sources.counts is not None and len(delays) == 1:
+            self.offsets = np.append(0, np.cumsum(sources.counts)).astype(np.int32)
+        else:
+            rows = sources.data + delay_of * self.n_sources if len(delays) > 1 else sources.data
+            if np.any(rows[1:] < rows[:-1]):
+                self.order = np.argsort(rows, kind="stable").astype(np.int32)
+                rows, self.others = rows[self.order], self.others[self.order]
+            first_rows = np.arange(len(delays) * self.n_sources + 1, dtype=rows.dtype) + self.start
+            self.offsets = np.searchsorted(rows, first_rows).astype(np.int32)
         self.layout = SCATTERED if self.order is not None else DENSE if self._dense() else CONSECUTIVE
 
     def _dense(self) -> bool:
@@ -63,34 +66,31 @@ class DelayLine:
         order = self.offsets[:0] if self.order is None else self.order
         return [shape, self.delays, self.offsets, order, self.others, self.ring]
 
-    def refill(self, history: Sequence[np.ndarray]) -> None:
-        """Replace the spikes in transit with those of the steps before this one, oldest first."""
-        self.ring[:, -1] = 0
-        for age, spikes in zip(range(1, len(self.ring)), reversed(history), strict=False):
-            self.push(spikes, age)
-
     # What Brian2's NumPy templates call.
 
-    def push(self, spikes: np.ndarray, age: int = 0) -> None:
-        own = spikes[(spikes >= self.start) & (spikes < self.start + self.n_sources)]
-        slot = self.ring[(self.step[0] - age) % len(self.ring)]
-        slot[: len(own)], slot[-1] = own, len(own)
+    def push(self, spikes: np.ndarray) -> None:
+        if self.is_subgroup:
+            spikes = spikes[(spikes >= self.start) & (spikes < self.start + self.n_sources)]
+        slot = self.ring[int(self.step[0]) % len(self.ring)]
+        slot[: len(spikes)], slot[-1] = spikes, len(spikes)
 
     def peek(self) -> np.ndarray:
-        slots = (self.step[0] - self.delays) % len(self.ring)
-        due = [
-            self.ring[slots[k], : self.ring[slots[k], -1]] + (k * self.n_sources - self.start)
-            for k in self.ring[slots, -1].nonzero()[0]
-        ]
+        step, due = int(self.step[0]), []
+        for k, delay in enumerate(self.delays.tolist()):
+            slot = self.ring[(step - delay) % len(self.ring)]
+            if slot[-1]:
+                due.append(slot[: slot[-1]] + (k * self.n_sources - self.start))
         if not due:
             return self.offsets[:0]
-        rows = np.concatenate(due)
-        lengths = self.offsets[rows + 1] - self.offsets[rows]
-        places = np.repeat(self.offsets[rows + 1] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        rows = due[0] if len(due) == 1 else np.concatenate(due)
+        ends = self.offsets[1:][rows]
+        lengths = ends - self.offsets[rows]
+        places = (ends - lengths.cumsum()).repeat(lengths)
+        places += np.arange(len(places))
         return places if self.order is None else self.order[places]
 
     def advance(self) -> None:
-        self.ring[(self.step[0] + 1) % len(self.ring), -1] = 0  # a step with no spikes pushes nothing
+        self.ring[(int(self.step[0]) + 1) % len(self.ring), -1] = 0  # a step with no spikes pushes nothing
 
     def prepare(self, *already_laid_out: object) -> None:
         pass

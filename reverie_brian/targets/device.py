@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from brian2 import Clock, Function, NumpyCodeObject, TimedArray, prefs, second
-from brian2.core.variables import Constant
+from brian2.core.variables import Constant, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 from numpy.typing import DTypeLike
 
@@ -18,6 +18,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.targets.codegen import steps_between
 from reverie_brian.targets.delay_line import DelayLine
 from reverie_brian.targets.draws import DRAWS
+from reverie_brian.targets.storage import GrowingArray
 
 STEP_TEMPLATES = {
     *("stateupdate", "threshold", "reset", "spikegenerator"),
@@ -64,6 +65,12 @@ class PrivateDevice(RuntimeDevice):
                 devices["active_device"], prefs.core.default_float_dtype = device, dtype
                 np.random.set_state(draws)
 
+    def add_array(self, var: Any) -> None:
+        if isinstance(var, DynamicArrayVariable) and var.ndim == 1:
+            self.arrays[var] = GrowingArray(var.size, var.dtype)
+        else:
+            super().add_array(var)
+
     def release(self) -> None:
         """Note that the generated code is out of date, and take back any arrays that it holds."""
         self.changed = True
@@ -99,7 +106,8 @@ class PrivateDevice(RuntimeDevice):
         type(pathway).before_run.original_function(pathway, run_namespace)
 
     def code_object_class(self, codeobj_class: type | None = None, fallback_pref: str = "") -> type:
-        return self.step_code if self.step_code and not fallback_pref else NumpyCodeObject
+        is_setup = fallback_pref or codeobj_class is NumpyCodeObject  # such as `group.v = "rand()"`
+        return NumpyCodeObject if is_setup or self.step_code is None else self.step_code
 
     def code_object(
         self, owner: Any, name: str, abstract_code: dict[Any, str], variables: dict[str, Any], **rest: Any
@@ -108,7 +116,7 @@ class PrivateDevice(RuntimeDevice):
             code = self._with_counted_draws(owner, abstract_code[None], variables, rest["variable_indices"])
             abstract_code = {None: code}
             if rest["template_name"].startswith("synapses"):
-                variables["_queue"] = (rest["template_kwds"].get("pathway") or owner).queue
+                variables["_queue"] = rest["template_kwds"].get("pathway", owner).queue
         return super().code_object(owner, name, abstract_code, variables, **rest)
 
     def _with_counted_draws(
@@ -128,7 +136,7 @@ class PrivateDevice(RuntimeDevice):
             self.draw_sites[owner.name] += 1
             stream = np.random.SeedSequence(self.stream_seed, spawn_key=(self.ranks[owner.name], site))
             key = f"_key{site}"
-            variables[key] = Constant(key, int(stream.generate_state(1)[0]))
+            variables[key] = Constant(key, int(stream.generate_state(1, np.uint64)[0]) >> 1)
             variables["_draw_step"], indices["_draw_step"] = self.defaultclock.variables["timestep"], "0"
             variables[call[1]] = DRAWS[call[1]]
             return f"{call[1]}({key}, _draw_step)"

@@ -1,7 +1,7 @@
 """Random numbers that are a pure function of (key, element, step).
 
 They need no state, so they vectorise and do not depend on the target, the thread count or how a run
-is cut into pieces. The generator is Philox2x32-10 (Salmon et al. 2011, doi:10.1145/2063384.2063405).
+is cut into pieces. The generator is Threefry2x32-20 (Salmon et al. 2011, doi:10.1145/2063384.2063405).
 `templates/cpp/draws.h` does the same operations in the same order, and so gives the same bits.
 """
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from reverie_brian.errors import InputError
 
 f32 = np.float32
+_TURNS = ((17, 29, 16, 24), (13, 15, 26, 6))
 
 
 def check_seed(seed: object) -> int:
@@ -20,26 +21,40 @@ def check_seed(seed: object) -> int:
     return int(seed)
 
 
-def philox(key: int, first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The two 32-bit words that belong to a counter of two words."""
-    a, b = np.asarray(first).astype(np.uint32), np.asarray(second).astype(np.uint32)
-    for round_number in range(10):
-        product = a.astype(np.uint64) * np.uint64(0xD256D193)
-        round_key = np.uint32((key + round_number * 0x9E3779B9) & 0xFFFFFFFF)
-        a, b = (product >> np.uint64(32)).astype(np.uint32) ^ round_key ^ b, product.astype(np.uint32)
+def threefry(key: int, first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The two 32-bit words that belong to a 64-bit key and a counter of two words."""
+    keys = [key & 0xFFFFFFFF, key >> 32 & 0xFFFFFFFF]
+    keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
+    a, b = (word.astype(np.uint32) for word in np.broadcast_arrays(first, second))
+    for stage in range(6):
+        for turn in _TURNS[stage % 2] if stage else ():
+            a += b
+            b[...] = (b << np.uint32(turn) | b >> np.uint32(32 - turn)) ^ a
+        a += np.uint32(keys[stage % 3])
+        b += np.uint32((keys[(stage + 1) % 3] + stage) & 0xFFFFFFFF)
     return a, b
 
 
-def _words(key: int, step: int, elements: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    if type(elements) is int:  # a draw for a shared variable, which C++ numbers -1
-        elements = -1
-    return philox(int(key) + (int(step) >> 32), elements, step)
+def _numbered(elements: ArrayLike) -> np.ndarray:
+    # A draw for a shared variable comes with a plain int, and C++ numbers it -1.
+    return np.asarray(-1 if type(elements) is int else elements).astype(np.int32)
+
+
+def _words(key: int, step: int, elements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return threefry(int(key) ^ (int(step) >> 32), elements, step)
 
 
 def uniform(key: int, step: int, elements: ArrayLike) -> np.ndarray:
-    """Uniform on [0, 1), with 53 random bits."""
+    """Uniform on [0, 1), with 53 random bits.
+
+    Eight neighbours take their leading bytes from one draw. That byte alone settles `rand() < p` for
+    nearly all of them when p is small, which makes Poisson inputs cheap.
+    """
+    elements = _numbered(elements)
+    a, b = _words(key, step, (elements >> 3) | np.int32(-(2**31)))
+    lead = (np.where(elements & 4, b, a) >> (8 * (elements & 3)).astype(np.uint32)) & 255
     a, b = _words(key, step, elements)
-    return (a >> 6) * 2.0**-26 + (b >> 5) * 2.0**-53
+    return lead * 2.0**-8 + (a >> 6) * 2.0**-34 + (b & 0x7FFFF) * 2.0**-53
 
 
 def normal(key: int, step: int, elements: ArrayLike) -> np.ndarray:
@@ -47,7 +62,7 @@ def normal(key: int, step: int, elements: ArrayLike) -> np.ndarray:
 
     The logarithm and the sine are series, because maths libraries differ in their last bit.
     """
-    a, b = _words(key, step, elements)
+    a, b = _words(key, step, _numbered(elements))
     u = ((a >> 1).astype(f32) + f32(0.5)) * f32(2.0**-31)
     bits = np.asarray(u).view(np.int32) - np.int32(0x3F3504F3)  # u = m 2^e, with m from √½ to √2
     m = np.asarray((bits & np.int32(0x7FFFFF)) + np.int32(0x3F3504F3)).view(f32)

@@ -1,6 +1,7 @@
 """Take the steps of a prepared network: in NumPy, or in a compiled library."""
 
 import ctypes
+import re
 import signal
 import threading
 import time
@@ -56,7 +57,7 @@ class NumpyEngine(Engine):
 
     def __init__(self, device: PrivateDevice, runners: Sequence[Any], step: np.ndarray) -> None:
         super().__init__(device, runners, step)
-        self.clocks = [
+        self.clocks: list[Any] = [
             (
                 steps_between(clock, device),
                 clock.dt_,
@@ -126,7 +127,10 @@ class CppEngine(Engine):
         blocks = []
         for period, code in self.schedule:
             blocks.append(Block(code.code, period, len(self.arguments)))
-            self.arguments += [a for _, taken in declarations(code.variables, device) for a in taken]
+            for name, _, taken in declarations(code.variables, device):
+                # Brian2 lists arrays that the code never reads, which need not be filled in or copied.
+                unused = name.startswith("_array") and len(re.findall(rf"\b{name}\b", code.code)) < 2
+                self.arguments += [np.zeros(0)] if unused and name.endswith(("_pre", "_post")) else taken
         self.source = self.code_object.templater.env.get_template("library.cpp").render(
             blocks=blocks,
             real=c_data_type(device.dtype),
@@ -146,7 +150,7 @@ class CppEngine(Engine):
     def bind(self) -> Any:
         """The table of the arguments' addresses."""
         addresses = [self.locate(a) if isinstance(a, np.ndarray) else self.address(a) for a in self.arguments]
-        return (ctypes.c_void_p * len(addresses))(*addresses)
+        return (ctypes.c_int64 * len(addresses))(*addresses)
 
     def address(self, variable: Any) -> int:
         if variable not in self.addresses:

@@ -48,27 +48,36 @@ def require_within(variable: Any, low: float, high: float, message: str) -> None
     )
 
 
+def announce_nested(synapses: Synapses) -> None:
+    """Standalone devices look for synapses only at the top level of a network, not inside other objects."""
+    getattr(get_device(), "synapses", set()).add(synapses)
+
+
 def one_off_code(group: Any, code: str) -> Any:
     """A callable that runs statements once on every element, in step with the device's other work."""
     kind = get_device().code_object_class(fallback_pref="codegen.string_expression_target")
     return create_runner_codeobj(group, code, "stateupdate", run_namespace={}, codeobj_class=kind)
 
 
-def connect_sorted(synapses: Synapses, counts: ArrayLike) -> np.ndarray:
-    """In a `Simulation`, make so many synapses for each source, and return their targets to be filled in.
+def connect_sorted(
+    synapses: Synapses, counts: ArrayLike, targets: np.ndarray, **variables: np.ndarray
+) -> None:
+    """In a `Simulation`, make so many synapses for each source in turn, onto these targets.
 
-    `connect(i=..., j=...)` holds several copies of the indices at once; this holds none.
+    `connect(i=..., j=...)` holds several copies of the indices at once. This takes over the arrays that it
+    is given, and writes out the source of each synapse only if something reads it.
     """
-    counts = np.broadcast_to(counts, len(synapses.source))
     synapses._connect_called = True
-    synapses._resize(int(counts.sum()))
-    sources, ends = synapses.variables["_synaptic_pre"].get_value(), np.cumsum(counts)
-    np.add.at(sources, ends[ends < len(sources)], 1)  # a step up wherever a source's synapses end
-    np.cumsum(sources, out=sources, dtype=sources.dtype)
-    return np.asarray(synapses.variables["_synaptic_post"].get_value())
+    synapses._resize(len(targets))
+    arrays = synapses.variables["N"].device.arrays
+    arrays[synapses.variables["_synaptic_pre"]].defer(np.broadcast_to(counts, len(synapses.source)))
+    for name, values in {"_synaptic_post": targets, **variables}.items():
+        variable = synapses.variables[name]
+        arrays[variable].held = np.require(values, variable.dtype, ["C", "W"])
 
 
 def connect_all(synapses: Synapses) -> None:
-    """In a `Simulation`, connect every source to every target: synapse i × n_targets + j is from i to j."""
+    """In a `Simulation`, connect each source to each target: synapse i × n_targets + j is from i to j."""
     n_targets = len(synapses.target)
-    connect_sorted(synapses, n_targets).reshape(-1, n_targets)[:] = np.arange(n_targets)
+    targets = np.tile(np.arange(n_targets, dtype=np.int32), len(synapses.source))
+    connect_sorted(synapses, n_targets, targets)

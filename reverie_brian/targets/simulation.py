@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
-from brian2 import BrianObject, BrianObjectException, Network, Quantity, Synapses, ms, second
+from brian2 import BrianObject, BrianObjectException, Network, Quantity, ms, second
 from brian2.groups.group import CodeRunner
 from brian2.units.fundamentalunits import have_same_dimensions
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,8 +17,8 @@ from reverie_brian.targets.choice import choose_target
 from reverie_brian.targets.codegen import steps_between
 from reverie_brian.targets.device import STEP_TEMPLATES, PrivateDevice
 from reverie_brian.targets.draws import check_seed
-from reverie_brian.targets.engines import CppEngine, Engine, NumpyEngine
-from reverie_brian.targets.memory import require_memory
+from reverie_brian.targets.engines import CppEngine, Engine, NumpyEngine, Transfer
+from reverie_brian.targets.machine import require_memory
 from reverie_brian.targets.sources import check_given_spikes
 
 Probe = tuple[Any, str]  # a group, and the name of one of its variables
@@ -94,31 +94,28 @@ class Simulation:
         *,
         feed: Mapping[Probe, ArrayLike] | None = None,
         record: Sequence[Probe] = (),
+        into: Mapping[Probe, np.ndarray] | None = None,
         every: int = 1,
     ) -> list[np.ndarray]:
         """Run for a time or a number of steps, and return a table for each recorded variable.
 
         Tables have a row for each stretch of `every` steps and a column for each element, in SI units.
         A row of a feed is written as its stretch begins, and a row of a record is read as it ends.
+        `into` records into the caller's own tables, which keep their rows even if the run is interrupted.
         """
         steps = self._count_steps(length)
         if every < 1 or steps % every:
             raise InputError(f"A run of {steps} steps cannot be cut into stretches of {every}.")
         rows = steps // every
-        feeds = []
-        for (group, name), values in (feed or {}).items():
-            variable = self._variable(group, name)
-            table = np.ascontiguousarray(values, variable.dtype)
-            if table.shape != (rows, variable.size):
-                raise InputError(
-                    f"The feed for {name!r} has shape {table.shape}, not {(rows, variable.size)}."
-                )
-            feeds.append((table, variable))
+        feeds = [self._transfer(probe, values, rows) for probe, values in (feed or {}).items()]
+        filled = [self._transfer(probe, table, rows) for probe, table in (into or {}).items()]
+        if any(table is not given for (table, _), given in zip(filled, (into or {}).values(), strict=True)):
+            raise InputError("A table to record into must be a contiguous array of its variable's type.")
         recorded = [self._variable(group, name) for group, name in record]
         require_memory(sum(rows * v.size * np.dtype(v.dtype).itemsize for v in recorded), "The record")
         records = [(np.empty((rows, v.size), v.dtype), v) for v in recorded]
         self.prepare()
-        self._engine.run(steps, every, feeds, records)
+        self._engine.run(steps, every, feeds, records + filled)
         for finish in self._finishers:
             self._set_clocks()
             finish()
@@ -151,15 +148,6 @@ class Simulation:
         self._finishers = [o.after_run for o in objects if getattr(o, "needs_after_run", False)]
         device.changed = False
 
-    def set_transit(self, synapses: Synapses, history: Sequence[np.ndarray] = ()) -> None:
-        """Replace the spikes in transit by the sources' spikes in the latest steps, oldest first."""
-        self.prepare()
-        self._set_clocks()
-        for pathway in synapses._pathways:
-            if self._device.mirror is not None:
-                self._device.mirror.lend(pathway.queue.ring)
-            pathway.queue.refill(history if pathway.prepost == "pre" else ())
-
     def _engine_class(self) -> type[Engine]:
         if self.target == "cuda":
             from reverie_brian.targets.cuda import CudaEngine  # loads brian2cuda
@@ -175,6 +163,15 @@ class Simulation:
         if length < 0:
             raise InputError("A run cannot have a negative length.")
         return operator.index(length)
+
+    def _transfer(self, probe: Probe, values: ArrayLike, rows: int) -> Transfer:
+        variable = self._variable(*probe)
+        table = np.ascontiguousarray(values, variable.dtype)
+        if table.shape != (rows, variable.size):
+            raise InputError(
+                f"The table for {probe[1]!r} has shape {table.shape}, not {(rows, variable.size)}."
+            )
+        return table, variable
 
     def _variable(self, group: Any, name: str) -> Any:
         variable = group.variables.get(name)
@@ -197,6 +194,7 @@ class Simulation:
                 f"The dt of {brian_object.name!r} must be a whole number of the simulation's steps."
             )
         if isinstance(brian_object, CodeRunner):
+            brian_object.codeobj_class = None  # the target decides
             if brian_object.template in STEP_TEMPLATES:
                 return
         elif type(brian_object).run is BrianObject.run:

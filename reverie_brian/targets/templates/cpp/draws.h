@@ -1,27 +1,39 @@
 // The twin of draws.py: the same operations in the same order give the same bits.
 struct _Words { uint32_t a, b; };
 
-_INLINE _Words _philox(int64_t key, int64_t step, int64_t element)
+_INLINE _Words _threefry(int64_t key, int64_t step, int32_t element)
 {
-    uint32_t a = (uint32_t)element, b = (uint32_t)step, round_key = (uint32_t)(key + (step >> 32));
+    const uint32_t low = (uint32_t)(key ^ (step >> 32)), high = (uint32_t)(key >> 32);
+    const uint32_t keys[] = {low, high, low ^ high ^ 0x1BD11BDAu};
+    const int turns[] = {13, 15, 26, 6, 17, 29, 16, 24};
+    uint32_t a = (uint32_t)element + low, b = (uint32_t)step + high;
     _UNROLL
-    for (int round = 0; round < 10; round++, round_key += 0x9E3779B9u) {
-        const uint32_t high = (uint32_t)((uint64_t)a * 0xD256D193u >> 32), low = a * 0xD256D193u;
-        a = high ^ round_key ^ b;
-        b = low;
+    for (int round = 1; round <= 20; round++) {
+        const int turn = turns[(round - 1) % 8], stage = round / 4;
+        a += b;
+        b = (b << turn | b >> (32 - turn)) ^ a;
+        if (round % 4 == 0) a += keys[stage % 3], b += keys[(stage + 1) % 3] + stage;
     }
     return {a, b};
 }
 
-_INLINE double _uniform(int64_t key, int64_t step, int64_t element)
+// The leading bytes of the uniform draws of eight neighbours.
+_INLINE _Words _leads(int64_t key, int64_t step, int32_t element)
 {
-    const _Words words = _philox(key, step, element);
-    return (int32_t)(words.a >> 6) * (1.0 / (1LL << 26)) + (int32_t)(words.b >> 5) * (1.0 / (1LL << 53));
+    return _threefry(key, step, (element >> 3) | INT32_MIN);
 }
 
-_INLINE _real _normal(int64_t key, int64_t step, int64_t element)
+_INLINE double _uniform(int64_t key, int64_t step, int32_t element)
 {
-    const _Words words = _philox(key, step, element);
+    const _Words leads = _leads(key, step, element), words = _threefry(key, step, element);
+    const int32_t lead = ((element & 4 ? leads.b : leads.a) >> 8 * (element & 3)) & 255;
+    return lead * (1.0 / 256) + (int32_t)(words.a >> 6) * (1.0 / (1LL << 34))
+        + (int32_t)(words.b & 0x7FFFF) * (1.0 / (1LL << 53));
+}
+
+_INLINE _real _normal(int64_t key, int64_t step, int32_t element)
+{
+    const _Words words = _threefry(key, step, element);
     union { float number; int32_t bits; } u, m;
     u.number = ((float)(int32_t)(words.a >> 1) + 0.5f) * (1.0f / (1LL << 31));
     const int32_t bits = u.bits - 0x3F3504F3;

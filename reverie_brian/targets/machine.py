@@ -1,4 +1,4 @@
-"""Refuse a size that cannot fit, before any of it is allocated."""
+"""How many cores and how much memory this process may use."""
 
 import math
 import os
@@ -6,6 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from reverie_brian.errors import InputError
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer if OMP_NUM_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked)) if asked.isdecimal() else cores
 
 
 def memory_limit() -> float:

@@ -1,0 +1,85 @@
+"""Growth and propagation rise K-fold unless the rate is divided by K, and feedback runs away to the cap.
+
+The network learns a cycle of 32 symbols. The source expects both to rise about K-fold at equal rates for
+each lag. That holds only while the network does not learn from its own predictions: when it does, they
+rise faster, and only the cap stops the activations. This is why encoding_gain is 0 by default.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    GREEN,
+    GREY,
+    Claim,
+    Outcome,
+    panels,
+)
+
+N_CELLS, DEPTHS, RATE, ROUNDS, LONG = 32, np.array([1, 2, 3, 4, 6]), 0.01, 10, 100
+
+
+def run(target: str, seed: int) -> Outcome:
+    cycle, rows = np.eye(N_CELLS), []
+    for depth in DEPTHS.tolist():
+        cases: dict[str, dict] = {
+            "Equal rates, with feedback": {"stdp_learning_rate": [RATE] * depth, "encoding_gain": 0.5},
+            "Equal rates": {"stdp_learning_rate": [RATE] * depth},
+            "Divided by K": {"stdp_learning_rate": RATE},
+        }
+        for case, parameters in cases.items():
+            net = rb.LagNetwork(N_CELLS, depth, connection_decay=0, target=target, **parameters)
+            net.run(np.tile(cycle, (ROUNDS, 1)))
+            rows.append((case, depth, np.abs(net.lag_connections).sum(), net.predict(cycle)[-2].max()))
+    table = pd.DataFrame(rows, columns=["case", "K", "growth", "propagation"])
+    courses = {}
+    for gain in (0.5, 0):
+        net = rb.LagNetwork(N_CELLS, connection_decay=0, encoding_gain=gain, target=target)
+        courses[gain] = net.run(np.tile(cycle, (LONG, 1))).reshape(LONG, -1).max(axis=1)
+
+    figure, axes = panels(3)
+    claims = []
+    for ax, measure in zip(axes, ("growth", "propagation"), strict=False):
+        table[measure] /= table.groupby("case")[measure].transform("first")
+        feedback, equal, divided = (table[measure][table["case"] == case].to_numpy() for case in cases)
+        edge = DEPTHS.max() / (N_CELLS * ROUNDS)  # the first K ticks have no history
+        claims += [
+            Claim.close(f"Equal rates: {measure} is K-fold", equal / DEPTHS, 1, edge),
+            Claim.close(f"Divided by K: {measure} is level", divided, 1, edge),
+            Claim.above(f"With feedback: {measure} is more than K-fold", (feedback / DEPTHS)[1:], 1 + edge),
+        ]
+        ax.plot(DEPTHS, DEPTHS, color=GREY, linewidth=0.8, label="K-fold")
+        for case, values, marker in zip(cases, (feedback, equal, divided), "^os", strict=True):
+            ax.plot(DEPTHS, values, marker, label=case)
+        ax.set(
+            xlabel="Lags, K", ylabel=f"{measure.capitalize()}, relative to K = 1", xticks=DEPTHS, ylim=(0, 13)
+        )
+    axes[0].legend(loc="upper left", handletextpad=0.3, handlelength=1.2, borderaxespad=0)
+    claims += [
+        Claim.close(
+            "With feedback the activations run away, and stop at the cap",
+            [courses[0.5].max(), courses[0.5][-1]],
+            2,
+            0,
+        ),
+        Claim.close("Without it they stay at the input", courses[0], 1, 0),
+    ]
+    for (gain, course), colour in zip(courses.items(), (BLUE, GREEN), strict=True):
+        axes[2].plot(np.arange(1, LONG + 1), course, color=colour, label=f"encoding_gain = {gain}")
+    axes[2].axhline(2, color=GREY, linestyle="--", linewidth=0.8, label="Cap")
+    axes[2].set(xlabel="Rounds of the cycle", ylabel="Largest activation", ylim=(0, 2.2))
+    axes[2].legend(loc="lower right")
+    runaway = [
+        pd.DataFrame({"case": f"encoding_gain = {g}", "round": range(1, LONG + 1), "activation": c})
+        for g, c in courses.items()
+    ]
+    return Outcome(
+        claims, figure, pd.concat([table, *runaway]), {"n_cells": N_CELLS, "rate": RATE, "rounds": ROUNDS}
+    )
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

@@ -1,0 +1,56 @@
+"""A cue is learned exactly when it lies within K ticks of its answer.
+
+One of four cues is followed by filler symbols and then by its own answer. Beyond K ticks the network
+sees only the filler, and is at chance.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    Claim,
+    Outcome,
+    panels,
+)
+from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
+
+DEPTHS, DISTANCES, EPOCHS = [1, 2, 3, 4, 6], range(1, 9), 20
+
+
+def run(target: str, seed: int) -> Outcome:
+    rows = []
+    for depth in DEPTHS:
+        net = rb.LagNetwork(9, depth, target=target)
+        for distance in DISTANCES:
+            puzzle = puzzles.delayed_cue(distance)
+            net.lag_connections = np.zeros((depth, 9, 9))
+            learn(net, puzzle.epochs(EPOCHS, seed))
+            rows.append((depth, distance, last_symbol_accuracy(net, puzzle.trials, puzzle.n_answers)))
+    table = pd.DataFrame(rows, columns=["K", "distance", "accuracy"])
+    within = table["distance"] <= table["K"]
+    claims = [
+        Claim.close("Within K ticks every answer is anticipated", table["accuracy"][within], 1, 0),
+        Claim.close(
+            "Beyond K ticks the network is at chance", table["accuracy"][~within], puzzle.chance, 1e-12
+        ),
+    ]
+
+    figure, (ax,) = panels(1)
+    grid = table.pivot(index="K", columns="distance", values="accuracy")
+    figure.colorbar(
+        ax.imshow(grid, vmin=0, vmax=1, origin="lower", aspect="auto", cmap="Blues"), label="Accuracy"
+    )
+    for (row, column), accuracy in np.ndenumerate(grid.to_numpy()):
+        ax.text(
+            column, row, f"{accuracy:.2f}", ha="center", va="center", color="w" if accuracy > 0.6 else "k"
+        )
+    ax.set_xticks(range(len(DISTANCES)), list(map(str, DISTANCES)))
+    ax.set_yticks(range(len(DEPTHS)), list(map(str, DEPTHS)))
+    ax.set(xlabel="Distance from cue to answer (ticks)", ylabel="Lags, K")
+    return Outcome(claims, figure, table, {"depths": DEPTHS, "epochs": EPOCHS})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

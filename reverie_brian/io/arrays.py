@@ -1,0 +1,38 @@
+"""Check the arrays that users pass in."""
+
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity
+from numpy.typing import DTypeLike
+
+from reverie_brian.errors import InputError
+
+
+def checked_array(
+    name: str, values: Any, shape: tuple[int | str, ...], dtype: DTypeLike = np.float64
+) -> np.ndarray:
+    """Finite numbers in this shape. A word in `shape`, such as 'ticks', allows any length."""
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length.") from None
+    if given.dtype.kind not in "biuf" or (isinstance(values, Quantity) and not values.is_dimensionless):
+        raise InputError(f"{name} must hold real numbers with no unit.")
+    if given.ndim != len(shape) or any(
+        n != m for n, m in zip(shape, given.shape, strict=True) if type(n) is int
+    ):
+        raise InputError(f"{name} must have shape ({', '.join(map(str, shape))}), but has {given.shape}.")
+    with np.errstate(over="ignore"):
+        array = given.astype(dtype, copy=False)
+    if not np.isfinite(array).all():
+        place = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
+        raise InputError(f"{name} must be finite, but has {given[place]} at {list(place)}.")
+    return array
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A copy that refuses changes, which would otherwise be lost without a word."""
+    array = array.copy()
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,128 @@
+"""The Brian2 objects of one reservoir, and the order of their work in a tick."""
+
+from typing import Any
+
+import numpy as np
+from brian2 import NeuronGroup, Synapses, ms
+
+from reverie_brian.reservoir.model import statements
+from reverie_brian.reservoir.readout import DeltaReadout, HebbianReadout, schedule
+from reverie_brian.reservoir.weights import Connections, generator
+from reverie_brian.targets import Simulation
+from reverie_brian.targets.hooks import connect_all, connect_sorted
+
+NEURON_STATE = ("v", "held", "s", "trace", "current")
+# `continuing` is 0 on the first tick of a new sequence, which starts from rest.
+_RESTART = """
+v = continuing * v + (1 - continuing) * v_rest
+held *= continuing
+trace *= continuing
+current *= continuing"""
+
+
+class Circuit:
+    """Between ticks the whole state lies in variables: a tick begins by sending the spikes of the last."""
+
+    def __init__(
+        self, values: dict[str, Any], connections: Connections, seed: int, dtype: Any, target: str | None
+    ) -> None:
+        n, delta = values["n_neurons"], values["plasticity"] == "delta"
+        numbers = {name: float(value) for name, value in values.items() if name != "plasticity"}
+        del numbers["inhibition"], numbers["reflex_eta"]  # these two can change from tick to tick
+        with Simulation(target, dt=1 * ms, seed=seed, dtype=dtype) as self.simulation:
+            names = (*NEURON_STATE, "arriving", "drive", "leak", "bias", *["average"] * delta)
+            self.cells = cells = NeuronGroup(
+                n,
+                "\n".join(f"{name} : 1" for name in names)
+                + "\ninhibition : 1 (shared)\ncontinuing : 1 (shared)",
+                threshold="s > 0",
+                reset="",
+                events={"sent": "s * continuing > 0"},
+                namespace=numbers,
+            )
+            spread = values["tau_spread"] ** generator(seed, "leak").uniform(-1, 1, n)
+            cells.leak = 1 / np.maximum(values["tau_m"] * spread, 1)
+            cells.bias = generator(seed, "bias").normal(values["input_bias"], values["bias_spread"], n)
+            update = "\n".join(
+                [_RESTART, statements("neuron"), statements("trace"), "arriving = 0\ndrive = 0"]
+            )
+
+            self.inputs = NeuronGroup(values["n_in"], "u : 1", threshold="u != 0", reset="")
+            self.input_synapses = Synapses(
+                self.inputs, cells, "w : 1", on_pre=statements("input"), delay=0 * ms, namespace=numbers
+            )
+            connect_all(self.input_synapses)
+            self.recurrent = _recurrent(cells, connections, numbers, values["plasticity"] == "recurrent_stdp")
+            schedule(
+                self.inputs.thresholder["spike"],
+                self.input_synapses.pre,
+                cells.thresholder["sent"],
+                self.recurrent.deliver,
+                cells.run_regularly(update),
+                cells.thresholder["spike"],
+                after=0,
+            )
+            self.readout = DeltaReadout(cells, numbers) if delta else HebbianReadout(cells, values)
+            self.outputs = self.readout.source
+            connect_all(self.readout)
+            self.words, packing = _packed_spikes(cells)
+            for part in (
+                cells,
+                self.inputs,
+                self.input_synapses,
+                self.recurrent,
+                self.readout,
+                self.words,
+                packing,
+            ):
+                self.simulation.add(part)
+        self.simulation.prepare()
+
+    def state(self) -> dict[str, np.ndarray]:
+        """The arrays that change as the reservoir runs, apart from its weights."""
+        found = {name: self.simulation.array(self.cells, name) for name in NEURON_STATE}
+        found["y"] = self.simulation.array(self.outputs, "y")
+        return found
+
+    def learned(self) -> dict[str, np.ndarray]:
+        """What the readout has learned."""
+        probes = {"w_out": (self.readout, "w")}
+        if isinstance(self.readout, DeltaReadout):
+            probes |= {
+                "average": (self.cells, "average"),
+                **{n: (self.outputs, n) for n in ("offset", "lessons")},
+            }
+        return {name: self.simulation.array(*probe) for name, probe in probes.items()}
+
+
+def _recurrent(
+    cells: NeuronGroup, connections: Connections, numbers: dict[str, float], plastic: bool
+) -> Synapses:
+    on_pre, on_post = {"deliver": statements("recurrence")}, {}
+    if plastic:
+        on_pre["leaving"] = f"once = 1\n{statements('recurrent_stdp')}"
+        on_post["reaching"] = f"once = 1 - s_pre\n{statements('recurrent_stdp')}"
+    synapses = Synapses(
+        cells,
+        cells,
+        "w : 1",
+        on_pre=on_pre,
+        on_post=on_post,
+        on_event={"deliver": "sent"},
+        delay=dict.fromkeys(on_pre | on_post, 0 * ms),
+        namespace=numbers,
+    )
+    connect_sorted(synapses, connections.counts, connections.targets, w=connections.weights)
+    if plastic:
+        schedule(synapses.leaving, synapses.reaching)
+    return synapses
+
+
+def _packed_spikes(cells: NeuronGroup) -> tuple[NeuronGroup, Synapses]:
+    """A group whose `word` holds the tick's spikes, one bit for each of 32 neurons."""
+    words = NeuronGroup(-(-len(cells) // 32), "word : integer")
+    packing = Synapses(cells, words, "bit : integer", on_pre="word_post += bit", delay=0 * ms)
+    numbers = np.arange(len(cells), dtype=np.int32)
+    connect_sorted(packing, 1, numbers // 32, bit=np.int32(1) << numbers % 32)
+    schedule(words.run_regularly("word = 0"), packing.pre)
+    return words, packing

@@ -1,0 +1,53 @@
+"""Ridge regression whose penalty is chosen by cross-validation on the training data alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_PENALTIES = np.logspace(-7, 2, 19)  # relative to the features' mean sum of squares
+
+
+@dataclass(frozen=True)
+class Ridge:
+    weights: np.ndarray
+    intercept: np.ndarray
+    penalty: float
+    validation_error: float  # mean squared, over the held-out folds
+
+    @classmethod
+    def fit(cls, features: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> "Ridge":
+        """`folds` gives each sample's fold. The intercept has no penalty."""
+        means = features.mean(axis=0, dtype=float), targets.mean(axis=0)
+        x, y = features - means[0], targets - means[1]
+        dual = len(x) < x.shape[1]
+        spectrum, vectors = np.linalg.eigh(x @ x.T if dual else x.T @ x)
+        kept = spectrum > 1e-13 * spectrum.max(initial=0)
+        spectrum, vectors = spectrum[kept], vectors[:, kept]
+        basis = vectors if dual else x @ (vectors / np.sqrt(spectrum))  # x's left singular vectors
+        along, penalties = basis.T @ y, _PENALTIES * (spectrum.sum() / x.shape[1] or 1)
+
+        errors = [
+            _held_out_error(basis, spectrum / (spectrum + penalty), along, y, folds) for penalty in penalties
+        ]
+        best = int(np.argmin(errors))
+        weights = x.T @ (basis @ (along / (spectrum + penalties[best])[:, None]))
+        return cls(weights, means[1] - means[0] @ weights, float(penalties[best]), errors[best])
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(features @ self.weights + self.intercept)
+
+
+def _held_out_error(
+    basis: np.ndarray, shrink: np.ndarray, along: np.ndarray, y: np.ndarray, folds: np.ndarray
+) -> float:
+    """Exact, with no refit: leaving a fold out divides its residuals by (1 − its block of the hat matrix)."""
+    residuals, total = y - basis @ (along * shrink[:, None]), 0.0
+    for rows in np.split(np.argsort(folds, kind="stable"), np.cumsum(np.bincount(folds))[:-1]):
+        hat = (basis[rows] * shrink) @ basis[rows].T + 1 / len(y)
+        total += np.square(np.linalg.solve(np.eye(len(rows)) - hat, residuals[rows])).sum()
+    return float(total / y.size)
+
+
+def stretches(n_samples: int, length: int = 50) -> np.ndarray:
+    """Folds for a time series: runs of neighbours, since a sample's neighbours would give it away."""
+    return np.arange(n_samples) // max(1, min(length, n_samples // 5))

@@ -1,0 +1,119 @@
+"""The reservoir's random matrices. Each has a generator of its own, so none depends on another's size."""
+
+import math
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reverie_brian.errors import InputError
+from reverie_brian.io.arrays import checked_array
+
+_STREAMS = ("places", "w", "radius", "w_in", "w_out", "leak", "bias", "covariance", "features")
+_CHUNK = 1 << 16  # synapses at a time, which stay in the cache
+
+
+def generator(seed: int, stream: str, *more: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence([seed, _STREAMS.index(stream), *more])))
+
+
+@dataclass(frozen=True)
+class Connections:
+    """Each source's number of synapses, then every synapse's target and weight, source by source."""
+
+    counts: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Any, n: int, dtype: Any) -> "Connections":
+        """The entries of a [post, pre] matrix: the nonzero ones if it is dense, else the stored ones."""
+        from scipy.sparse import csc_array, issparse
+
+        if not issparse(matrix):
+            matrix = checked_array("w", matrix, (n, n))
+        elif matrix.shape != (n, n):
+            raise InputError(f"w must have shape ({n}, {n}), but has {matrix.shape}.")
+        columns = csc_array(matrix, copy=True)
+        columns.sum_duplicates()
+        return cls(
+            np.diff(columns.indptr), columns.indices, checked_array("w", columns.data, ("synapses",), dtype)
+        )
+
+    def matrix(self) -> Any:
+        """As a SciPy sparse array, [post, pre], on the same memory."""
+        from scipy.sparse import csc_array
+
+        starts = np.append(0, np.cumsum(self.counts)).astype(self.targets.dtype)
+        return csc_array((self.weights, self.targets, starts), shape=(len(self.counts),) * 2)
+
+
+def random_connections(n: int, probability: float, radius: float, seed: int, dtype: Any) -> Connections:
+    """Normal weights on independently chosen pairs of different neurons, scaled to the spectral radius."""
+    expected = n * (n - 1) * probability
+    if not expected:
+        return Connections(np.zeros(n, int), np.zeros(0, np.int32), np.zeros(0, dtype))
+    room = int(expected + 10 * math.sqrt(expected) + 50)  # memory that is never written costs nothing
+    with ThreadPoolExecutor(1) as helper:
+        drawn = helper.submit(generator(seed, "w").standard_normal, room, np.float32)
+        counts, targets = _random_places(n, probability, room, generator(seed, "places"))
+    connections = Connections(counts, targets, drawn.result()[: len(targets)].astype(dtype, copy=False))
+    # The circular law gives the radius only for many neurons with many synapses each.
+    found = math.sqrt(expected / n)
+    if radius and (n < 2048 or expected < 40 * n):
+        if measured := _radius(connections.matrix(), generator(seed, "radius")):
+            found = measured
+        else:
+            warnings.warn(
+                "The synapses form no loop, so spectral_radius cannot be met. Add more.", stacklevel=4
+            )
+    np.multiply(connections.weights, radius / found, out=connections.weights)
+    return connections
+
+
+def _random_places(
+    n: int, probability: float, room: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Walk the n × (n − 1) possible synapses in geometric strides."""
+    targets, counts = np.empty(room + _CHUNK, np.int32), np.zeros(n, np.int64)
+    stride = -1 / math.log1p(-probability) if probability < 1 else 0
+    made, last, total = 0, -1, n * (n - 1)
+    while last < total:
+        gaps = rng.standard_exponential(min(_CHUNK, room))
+        gaps *= stride
+        places = np.minimum(gaps, total, out=gaps).astype(np.int64)
+        places += 1
+        places[0] += last
+        last = int(np.cumsum(places, out=places)[-1])
+        places = places[: np.searchsorted(places, total)]
+        if len(places):
+            rows = np.arange(places[0] // (n - 1), places[-1] // (n - 1) + 1)
+            # Within a row, the places from the diagonal on move up by one.
+            cuts = np.column_stack([rows * (n - 1), rows * n]).ravel()
+            lengths = np.diff(np.searchsorted(places, cuts), append=len(places))
+            shifts = np.column_stack([rows * (n - 1), rows * (n - 1) - 1]).ravel()
+            np.subtract(
+                places, shifts.repeat(lengths), out=targets[made : made + len(places)], casting="unsafe"
+            )
+            counts[rows] += lengths[::2] + lengths[1::2]
+            made += len(places)
+    return counts, targets[:made]
+
+
+def _radius(matrix: Any, rng: np.random.Generator, steps: int = 300) -> float:
+    """The rate at which a vector grows. Eigensolvers stall on a rim of near-equal eigenvalues."""
+    vector, logs = rng.standard_normal(matrix.shape[0]).astype(matrix.dtype), []
+    for _ in range(steps):
+        vector = matrix @ vector
+        if not (length := math.sqrt(np.square(vector).sum())):
+            return 0.0
+        vector /= length
+        logs.append(math.log(length))
+    return math.exp(np.mean(logs[steps // 5 :]))
+
+
+def random_matrix(name: str, shape: tuple[int, int], seed: int) -> np.ndarray:
+    """Normal, with a standard deviation of √(2 / the number of columns)."""
+    return generator(seed, name).standard_normal(shape) * math.sqrt(2 / shape[1])

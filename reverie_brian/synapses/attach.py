@@ -1,0 +1,56 @@
+"""What every kind of synapse needs in order to attach to the user's own groups."""
+
+import math
+from typing import Any
+
+import numpy as np
+from brian2 import Quantity, Synapses, have_same_dimensions, second
+
+from reverie_brian.errors import InputError
+from reverie_brian.targets.sources import check_given_spikes
+
+
+def check_spiking(group: Any) -> Any:
+    if "spike" not in getattr(group, "events", ()) or isinstance(group, Synapses):
+        raise InputError(f"{getattr(group, 'name', group)!r} must be a group that spikes, with a threshold.")
+    return group
+
+
+def steps_per_tick(tick: Quantity | None, group: Any) -> int:
+    steps = 1.0 if tick is None else float(tick) / group.clock.dt_
+    has_unit = tick is None or have_same_dimensions(tick, second)
+    if not (has_unit and 0.5 < steps < 2**31 and math.isclose(steps, round(steps))):
+        raise InputError(f"tick must be a whole number of steps of {group.clock.dt}, but is {tick}.")
+    return round(steps)
+
+
+def last_step_of(steps: int) -> str:
+    """A condition that holds on the last of every so many steps.
+
+    A second, slower clock would do the same, but standalone devices let two clocks drift out of order.
+    """
+    return f"t_in_timesteps % {steps} == {steps - 1}" if steps > 1 else "True"
+
+
+def check_unchanged(group: Any, dt: float) -> None:
+    check_given_spikes(group)
+    if group.clock.dt_ != dt:
+        raise InputError(f"The dt of {group.name!r} cannot change, because a tick is a number of its steps.")
+
+
+def one_to_one(source: Any, target: Any, on_pre: str, offset: int = 0, **options: Any) -> Synapses:
+    """Synapses from each source i to target i + offset. They let a helper group hear a user's spikes."""
+    synapses = Synapses(source, target, on_pre=on_pre, delay=0 * second, clock=source.clock, **options)
+    synapses.connect(j=f"i + {offset}", namespace={})
+    return synapses
+
+
+def dense_matrix(synapses: Synapses, weights: np.ndarray, missing: float = 0.0) -> np.ndarray:
+    """One value for each synapse, as [post, pre]. Several synapses between one pair are summed."""
+    pre, post = (synapses.variables[f"_synaptic_{side}"].get_value() for side in ("pre", "post"))
+    shape = (len(synapses.target), len(synapses.source))
+    places = np.ravel_multi_index((post - synapses.target.start, pre - synapses.source.start), shape)
+    matrix = np.bincount(places, weights, shape[0] * shape[1]).astype(float)
+    if missing != 0:
+        matrix[np.bincount(places, minlength=matrix.size) == 0] = missing
+    return matrix.reshape(shape)

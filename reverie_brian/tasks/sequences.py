@@ -1,0 +1,165 @@
+"""Next-symbol prediction: the lag network, pair STDP and n-grams, all scored in one way."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reverie_brian.errors import InputError
+from reverie_brian.lags import LagNetwork
+from reverie_brian.rules.parameters import Parameter
+from reverie_brian.targets import check_seed
+
+OTHER = "(other)"
+_CHUNK = 4_000_000  # numbers in one table of inputs, so that memory does not grow with the text
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Sequences of symbol numbers, end to end. `starts` is true where each begins."""
+
+    symbols: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]]) -> "Stream":
+        lengths = np.array([len(sequence) for sequence in sequences if len(sequence)], int)
+        starts = np.zeros(lengths.sum(), bool)
+        starts[np.cumsum(lengths) - lengths] = True
+        return cls(np.concatenate([np.zeros(0), *sequences]).astype(np.int64), starts)
+
+    def chunks(self, n_cells: int, overlap: int = 0) -> Iterator[tuple[np.ndarray, np.ndarray, slice]]:
+        """One-hot inputs, their `starts`, and the ticks that they stand for after `overlap` earlier ones."""
+        size = max(_CHUNK // n_cells, 1)
+        for first in range(0, len(self.symbols), size):
+            ticks = slice(max(first - overlap, 0), first + size)
+            yield one_hot(self.symbols[ticks], n_cells), self.starts[ticks], slice(first, first + size)
+
+
+def one_hot(symbols: Any, n_cells: int) -> np.ndarray:
+    """Inputs of amplitude 1. A negative symbol is a tick with no input."""
+    return (np.asarray(symbols)[..., None] == np.arange(n_cells)).astype(float)
+
+
+def hits(predictions: np.ndarray, answers: Any) -> np.ndarray:
+    """For each row, 1 if its largest entry is the answer; 1/m if that ties among m; else 0."""
+    margin = 1e-9 * np.abs(predictions).max(axis=-1, keepdims=True)  # rounding must not break a tie
+    best = predictions >= predictions.max(axis=-1, keepdims=True) - margin
+    return np.asarray(
+        (best & (np.asarray(answers)[..., None] == np.arange(best.shape[-1]))).sum(-1) / best.sum(-1)
+    )
+
+
+def learn(net: LagNetwork, sequences: Sequence[Sequence[int]]) -> LagNetwork:
+    """Present each sequence as its own trial, and return the network."""
+    for inputs, starts, _ in Stream.of(sequences).chunks(net.n_cells):
+        net.run(inputs, starts=starts)
+    return net
+
+
+def last_symbol_accuracy(
+    net: LagNetwork, sequences: Sequence[Sequence[int]], among: int | None = None
+) -> float:
+    """How often each sequence's last symbol is predicted, choosing among the first `among` cells."""
+    stream = Stream.of(sequences)
+    return float(network_hits(net, stream, among)[np.roll(stream.starts, -1)].mean())
+
+
+def network_hits(net: LagNetwork, stream: Stream, among: int | None = None) -> np.ndarray:
+    """For each tick, how well the ticks before it predict it."""
+    scores, answers = np.zeros(len(stream.symbols)), np.roll(stream.symbols, -1)
+    memory = net.stdp_lags + (0 if net.retention == 0 else 1000)
+    for inputs, starts, ticks in stream.chunks(net.n_cells, overlap=memory):
+        predictions = net.predict(inputs, starts=starts)[-len(answers[ticks]) :, :among]
+        scores[ticks] = hits(predictions, answers[ticks])
+    return np.roll(scores, 1)
+
+
+def ngram_hits(train: Stream, test: Stream, order: int, among: int | None = None) -> np.ndarray:
+    """For each tick, the score of the commonest follower of the longest context seen, up to order − 1."""
+    symbols = np.concatenate([train.symbols, test.symbols])
+    starts, n_train = np.concatenate([train.starts, test.starts]), len(train.symbols)
+    ticks, size = np.arange(len(symbols)), int(symbols.max()) + 2
+    age = ticks - np.maximum.accumulate(np.where(starts, ticks, 0))
+    countable = (ticks < n_train) & (symbols >= 0) & (symbols < (among or size))
+    contexts, scores = np.zeros(len(symbols), np.int64), np.zeros(len(test.symbols))
+    for length in range(order):
+        if length:
+            contexts = pd.factorize(contexts * size + np.roll(symbols, length) + 1)[0]
+        pairs = pd.factorize(contexts * size + symbols + 1)[0]
+        counted = countable & (age >= length)
+        counts = np.bincount(pairs[counted], minlength=pairs.max() + 1)
+        context_of = np.zeros(len(counts), np.int64)
+        context_of[pairs] = contexts
+        most = np.zeros(contexts.max() + 1, np.int64)
+        np.maximum.at(most, context_of, counts)
+        best = (counts == most[context_of]) & (counts > 0)
+        score = best / np.maximum(np.bincount(context_of, best)[context_of], 1)
+        seen = ((most[contexts] > 0) & (age >= length))[n_train:]
+        scores[seen] = score[pairs[n_train:]][seen]
+    return scores
+
+
+@dataclass(frozen=True)
+class SequenceResult:
+    scores: pd.DataFrame  # model, accuracy, predictions
+    symbols: list[Any]  # the symbol of each cell
+    net: LagNetwork
+
+
+def learn_sequences(
+    sequences: Sequence[Sequence[Hashable]],
+    *,
+    test_fraction: float = 0.2,
+    max_symbols: int = 1000,
+    seed: int = 0,
+    target: str | None = None,
+    **parameters: Any,
+) -> SequenceResult:
+    """Learn some of the sequences, and score the next-symbol predictions on the rest beside n-grams.
+
+    Each of the `max_symbols` commonest training symbols has a cell. The others share one, and count as
+    misses. `parameters` go to `LagNetwork`, with `connection_decay` at 0 unless it is given.
+    """
+    if "n_cells" in parameters:
+        raise InputError("n_cells follows from the symbols. Set max_symbols instead.")
+    max_symbols = Parameter("max_symbols", 1, integer=True, low=2).check(max_symbols)
+    parts = _split([sequence for sequence in sequences if len(sequence)], test_fraction, check_seed(seed))
+    names = [
+        name for name, _ in Counter(s for sequence in parts[0] for s in sequence).most_common(max_symbols)
+    ]
+    numbers = {name: number for number, name in enumerate(names)}
+    train, test = ([[numbers.get(s, len(names)) for s in sequence] for sequence in part] for part in parts)
+    streams = Stream.of(train), Stream.of(test)
+    scored = ~streams[1].starts
+    if not scored.any() or streams[0].starts.all():
+        raise InputError(
+            "There is too little to learn from and to test on. Each line is one sequence of symbols."
+        )
+    n_cells = 1 + max(stream.symbols.max() for stream in streams)
+    net = LagNetwork(
+        max(n_cells, len(names)), target=target, seed=seed, **{"connection_decay": 0, **parameters}
+    )
+    found = {f"lag network, K = {net.stdp_lags}": network_hits(learn(net, train), streams[1], len(names))}
+    for order in sorted({1, 2, 3, net.stdp_lags + 1}):
+        found[f"{order}-gram"] = ngram_hits(*streams, order, len(names))
+    rows = [(model, scores[scored].mean(), scored.sum()) for model, scores in found.items()]
+    return SequenceResult(
+        pd.DataFrame(rows, columns=["model", "accuracy", "predictions"]), [*names, OTHER][: net.n_cells], net
+    )
+
+
+def _split(sequences: list[Any], test_fraction: float, seed: int) -> tuple[list[Any], list[Any]]:
+    """Hold out whole sequences at random or, if there are fewer than five, the end of each."""
+    if not 0 < test_fraction < 1:
+        raise InputError(f"test_fraction must lie between 0 and 1, but is {test_fraction}.")
+    if len(sequences) < 5:
+        cuts = [(sequence, round(len(sequence) * (1 - test_fraction))) for sequence in sequences]
+        return [sequence[:cut] for sequence, cut in cuts], [sequence[cut:] for sequence, cut in cuts]
+    held = np.random.default_rng(seed).permutation(len(sequences)) < max(
+        1, round(len(sequences) * test_fraction)
+    )
+    return [sequences[k] for k in np.flatnonzero(~held)], [sequences[k] for k in np.flatnonzero(held)]

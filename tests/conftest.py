@@ -1,0 +1,78 @@
+import os
+import shlex
+from pathlib import Path
+
+import brian2
+import pytest
+from hypothesis import settings
+
+from reverie_brian.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """One build cache for all the workers, apart from the user's."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ.setdefault("REVERIE_BRIAN_CACHE", str(shared / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def _stock_brian():
+    brian2.prefs.codegen.target = "numpy"
+    brian2.prefs.logging.warn_for_unused_objects = False
+    yield
+    brian2.get_device().reinit()
+    brian2.set_device("runtime")
+    brian2.prefs.core.default_float_dtype = brian2.float64
+    brian2.defaultclock.dt = 0.1 * brian2.ms
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the cuda target on a real GPU")
+
+
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        cuda = "cuda_on_gpu" if metafunc.config.getoption("gpu") else "cuda_stand_in"
+        metafunc.parametrize("target", ["numpy", "cpp", cuda], indirect=True)
+
+
+@pytest.fixture
+def target(request):
+    if request.param == "cuda_stand_in":
+        request.getfixturevalue("stand_in")
+    return request.param.partition("_")[0]
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Run the generated CUDA logic on the CPU. This is never a GPU run."""
+    monkeypatch.setenv("CUDACXX", shlex.quote(str(Path(__file__).parent / "cuda_stand_in/nvcc.sh")))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command, and give its exit status, stdout and stderr."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, text):
+        path = tmp_path / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write_file
