@@ -1,5 +1,6 @@
 """Plasticity rules for Brian2: declared once, run in generated code, checked against theory and data."""
 
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +11,15 @@ _root = Path(__file__).resolve().parent.parent
 if (_root / "setup.cfg").is_file() and (_root / "protocols").is_dir():
     __path__.append(str(_root))  # in a checkout, models/ and protocols/ lie beside the package
 
+# Importing Brian2 takes seconds, which `reverie-brian --help` should not pay.
+if Path(sys.argv[0] if sys.argv else "").stem != "reverie-brian":
+    import_module("reverie_brian.targets.devices")
+
 if TYPE_CHECKING:
     from reverie_brian.api import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> Any:
-        # Importing Brian2 takes seconds, which `reverie-brian --help` should not pay.
         if name.startswith("_") and name != "__all__":
             raise AttributeError(name)
         api = import_module("reverie_brian.api")

@@ -42,5 +42,7 @@ def test_predict_takes_presets_and_values_with_units(cli):
 
 
 def test_help_does_not_import_brian2():
-    code = "import sys, reverie_brian.cli as cli; cli.build_parser(); print('brian2' in sys.modules)"
+    code = (
+        "import sys; sys.argv[0] = 'reverie-brian'; import reverie_brian.cli; print('brian2' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

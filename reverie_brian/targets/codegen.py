@@ -4,29 +4,19 @@ Brian2 writes the statements. Arrays, sizes and constants all arrive as argument
 nothing but a model's structure: new numbers need no compile, and many models can share one library.
 """
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from brian2 import DEFAULT_FUNCTIONS, Clock, Function, prefs
+from brian2 import DEFAULT_FUNCTIONS, Clock, Function
 from brian2.codegen.codeobject import CodeObject
-from brian2.codegen.generators.cpp_generator import CPPCodeGenerator, c_data_type
+from brian2.codegen.generators.cpp_generator import c_data_type
 from brian2.codegen.templates import Templater
 from brian2.core.variables import ArrayVariable, Constant
 
 from reverie_brian.targets.delay_line import DelayLine
 from reverie_brian.targets.draws import DRAWS
-
-# For a pathway on each side: the index of the neuron that spiked, and of the one at the other end.
-NEURON_INDICES = {
-    "pre": ("_presynaptic_idx", "_postsynaptic_idx"),
-    "post": ("_postsynaptic_idx", "_presynaptic_idx"),
-}
-_FLOAT_LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
-
-# A threshold of the form rand() < p, which a lower bound on the draw can rule out.
-_RARE_DRAW = re.compile(r"(?<=_cond = )_uniform\((?P<stream>\w+, \w+), _vectorisation_idx\) <(?= [^<>=!?]*;)")
+from reverie_brian.targets.loops import LoopAnalysis, LoopGenerator, single_precision
 
 
 def steps_between(clock: Clock, device: Any) -> int:
@@ -42,45 +32,14 @@ def _distinct_arrays(variables: Mapping[str, Any]) -> list[ArrayVariable]:
     return list(dict.fromkeys(v for v in variables.values() if isinstance(v, ArrayVariable)))
 
 
-class Binding:
+class Binding(LoopAnalysis):
     """The part of a generator that takes every variable from the function's arguments."""
 
-    variables: dict[str, Any]
-    variable_indices: dict[str, str]
-    template_name: str
     device: Any
-    accesses: tuple[set[tuple[Any, str]], set[tuple[Any, str]]]  # the (array, index) pairs used, and written
 
     def get_array_name(self, variable: ArrayVariable, access_data: bool = True, prefix: str = "") -> str:
         # Numbered, because the names of Brian2's objects depend on what else is alive in the process.
         return f"_array{_distinct_arrays(self.variables).index(variable)}_{variable.name}"
-
-    def translate_expression(self, expression: str) -> str:
-        code: str = super().translate_expression(expression)  # type: ignore[misc]
-        if prefs.core.default_float_dtype == np.float32:
-            return _FLOAT_LITERAL.sub(r"\1f", code)
-        return code.replace("1.0f*", "1.0*")  # Brian2 would divide two integers in single precision
-
-    def translate_to_read_arrays(self, read: set[str], write: set[str], indices: set[str]) -> list[str]:
-        if self.template_name == "synapses":  # the loop knows both neurons already
-            indices = indices - set(NEURON_INDICES["pre"])
-        return list(super().translate_to_read_arrays(read, write, indices))  # type: ignore[misc]
-
-    def translate_statement_sequence(self, scalar: dict[str, Any], vector: dict[str, Any]) -> Any:
-        read, write, *_ = self.arrays_helper([*scalar[None], *vector[None]])  # type: ignore[attr-defined, index]
-        self.accesses = (self._indexed(read | write), self._indexed(write))
-        return super().translate_statement_sequence(scalar, vector)  # type: ignore[misc]
-
-    def _indexed(self, names: Iterable[str]) -> set[tuple[Any, str]]:
-        return {(self.variables[name], self.variable_indices[name]) for name in names}
-
-    def independent(self, *distinct: str) -> bool:
-        """Whether a loop's turns can run at once, given the indices that differ between all of them."""
-        used, written = self.accesses
-        return all(
-            index == "0" or (index in distinct and all(by == index for read, by in used if read is array))
-            for array, index in written
-        )
 
     def determine_keywords(self) -> dict[str, Any]:
         support: list[str] = []
@@ -98,11 +57,8 @@ class Binding:
             "support_code_lines": "\n".join(filter(str.strip, support)),
             "hashdefine_lines": "\n".join(filter(str.strip, defines)),
             "declarations": [line for _, line, _ in declarations(self.variables, self.device)],
-            "value": {name: f"{names[name]}[0]" if name in names else name for name in self.variables},
             "length": {name: f"{array}_length" for name, array in names.items()},
-            "independent": self.independent,
-            "rare_draw": _RARE_DRAW.search,
-            "neuron_indices": NEURON_INDICES,
+            **self.loop_keywords(),
         }
 
 
@@ -114,10 +70,8 @@ def declarations(variables: Mapping[str, Any], device: Any) -> list[tuple[str, s
         taken = sum(len(earlier) for *_, earlier in found)
         found.append((name, line.format(*range(taken, taken + len(arguments))), list(arguments)))
 
-    def declare_number(name: str, value: Any) -> None:
-        number = np.array([value])
-        if number.dtype.kind == "f":
-            number = number.astype(prefs.core.default_float_dtype)
+    def declare_number(name: str, value: Any, dtype: Any = None) -> None:
+        number = np.array([value], dtype)
         kind = c_data_type(number.dtype)
         declare(name, f"const {kind} {name} = *({kind}*)_arguments[{{}}];", number)
 
@@ -137,17 +91,16 @@ def declarations(variables: Mapping[str, Any], device: Any) -> list[tuple[str, s
             declare_number(f"{name}_length", variable.size)
     for name, variable in variables.items():
         if isinstance(variable, Constant):
-            declare_number(name, variable.value)
+            declare_number(name, variable.value, np.float32 if single_precision(variable) else None)
         elif isinstance(variable, DelayLine):
             declare(name, f"const _DelayLine {name}(_arguments + {{}});", *variable.arrays())
     return found
 
 
-class CppGenerator(Binding, CPPCodeGenerator):
+class CppGenerator(Binding, LoopGenerator):
     class_name = "reverie_library"
 
 
-DEFAULT_FUNCTIONS["clip"].implementations.add_implementation(CppGenerator, None, name="_bounded")
 for _name in DRAWS:  # Brian2 looks these up before the device replaces them
     DEFAULT_FUNCTIONS[_name].implementations.add_implementation(CppGenerator, None)
 
@@ -155,7 +108,9 @@ for _name in DRAWS:  # Brian2 looks these up before the device replaces them
 class CppBlock(CodeObject):
     """A code object whose source becomes part of a library, and which never runs by itself."""
 
-    templater = Templater("reverie_brian.targets", ".cpp", templates_dir="templates/cpp")
+    templater = Templater(
+        ("reverie_brian.targets",) * 2, ".cpp", templates_dir=("templates/cpp", "templates/loops")
+    )
     generator_class: type = CppGenerator
 
     def compile_block(self, block: str) -> None:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from reverie_brian.errors import TargetError
 # None of these changes a result: NaN and infinity survive, and without fused multiply-add
 # the arithmetic rounds as NumPy's does.
 CPP_FLAGS = (
-    *("-std=c++14", "-O3", "-march=native", "-fopenmp-simd"),
+    *("-std=c++14", "-O2", "-march=native", "-fopenmp-simd", "-pthread"),
     *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
     *(["-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []),
 )
@@ -29,28 +30,42 @@ class Compiler:
     identity: str  # the version and the processor's features: cluster nodes share one home directory
 
     def library(self, source: str) -> Path:
-        """The shared library for this source, compiled only if the cache lacks it."""
-        key = hashlib.sha256(repr((self, source)).encode()).hexdigest()[:32]
-        library = cache_directory() / f"{key}.so"
-        if library.exists():
-            return library
+        return self.build(source, ".so", ["-shared", self.position_independent])
+
+    @property
+    def position_independent(self) -> str:
+        return "-Xcompiler=-fPIC" if self.suffix == ".cu" else "-fPIC"
+
+    def build(
+        self, source: str, kind: str, flags: Sequence[str], context: str = "", include: Path | None = None
+    ) -> Path:
+        """The file that this source compiles to, built only if the cache lacks it.
+
+        `context` is whatever else the result depends on, such as the headers in the folder `include`.
+        """
+        key = hashlib.sha256(repr((self, source, flags, context)).encode()).hexdigest()[:32]
+        product = cache_directory() / f"{key}{kind}"
+        if product.exists():
+            return product
         try:
-            library.parent.mkdir(parents=True, exist_ok=True)
-            workspace = tempfile.TemporaryDirectory(dir=library.parent)
+            product.parent.mkdir(parents=True, exist_ok=True)
+            workspace = tempfile.TemporaryDirectory(dir=product.parent)
         except OSError as error:
             raise TargetError(
-                f"Cannot write to the build cache {library.parent}: {error.strerror}. "
+                f"Cannot write to the build cache {product.parent}: {error.strerror}. "
                 "Set REVERIE_BRIAN_CACHE to a folder that you can write to."
             ) from None
         with workspace as folder:
-            code, built = Path(folder, key + self.suffix), Path(folder, library.name)
+            code, built = Path(folder, key + self.suffix), Path(folder, product.name)
             code.write_text(source, encoding="utf-8")
-            done = subprocess.run([*self.command, code, "-o", built], capture_output=True, text=True)
-            code = code.replace(library.with_suffix(self.suffix))
+            folders = [f"-I{include}", f"-I{include / 'brianlib'}"] if include else []
+            command = [*self.command, *folders, *flags, str(code), "-o", str(built)]
+            done = subprocess.run(command, capture_output=True, text=True)
+            code = code.replace(product.with_suffix(self.suffix))
             if done.returncode:
                 raise TargetError(f"{self.command[0]} could not compile {code}:\n{done.stderr[:2000]}")
-            built.replace(library)  # atomic, so another process finds all of the library or none
-        return library
+            built.replace(product)  # atomic, so another process finds all of the file or none
+        return product
 
 
 def cache_directory() -> Path:
@@ -65,7 +80,7 @@ def cpp_compiler() -> Compiler:
         (*command, "-x", "c++", "-E", "-dM", os.devnull),
         f"The C++ compiler {command[0]!r} does not run. Install g++ or clang++, or name one in CXX.",
     )
-    return Compiler((*command, "-shared", "-fPIC"), ".cpp", "".join(sorted(macros.splitlines())))
+    return Compiler(command, ".cpp", "".join(sorted(macros.splitlines())))
 
 
 def cuda_compiler() -> Compiler:
@@ -76,7 +91,7 @@ def cuda_compiler() -> Compiler:
         "then put nvcc on PATH or name it in CUDACXX.",
     )
     flags = ("-std=c++17", "-O3", "-w", "-fmad=false", f"-arch={cuda_architecture()}")
-    return Compiler((*shlex.split(nvcc), *flags, "-shared", "-Xcompiler=-fPIC"), ".cu", version)
+    return Compiler((*shlex.split(nvcc), *flags), ".cu", version)
 
 
 def cuda_architecture() -> str:

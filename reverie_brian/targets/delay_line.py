@@ -1,13 +1,16 @@
 """A synaptic pathway's spikes in transit, and the synapses that each one reaches."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from reverie_brian.errors import InputError
+from reverie_brian.targets.machine import require_memory
 
-# How a row's synapses lie in memory; templates/cpp/delay_line.h has the same numbers.
+# How a row's synapses lie in memory; templates/loops/delay_line.h has the same numbers.
 SCATTERED, CONSECUTIVE, DENSE = range(3)
+_LOOK_AHEAD = 24
 
 
 class DelayLine:
@@ -34,7 +37,9 @@ class DelayLine:
             if self.ring[:, -1].any() and self.delays.any():
                 raise InputError(f"The delays of {pathway.name!r} cannot change with spikes in transit.")
             self.delays = delays
-            self.ring = np.zeros((delays.max(initial=0) + 1, self.n_sources + 1), np.int32)
+            depth = 1 << int(delays.max(initial=0)).bit_length()  # a power of two needs no division
+            require_memory(4 * (depth + len(delays)) * self.n_sources, f"The delays of {pathway.name!r}")
+            self.ring = np.zeros((depth, self.n_sources + 1), np.int32)
 
         self.order: np.ndarray | None = None
         self.others = pathway.synapse_targets.get_value()
@@ -48,23 +53,36 @@ class DelayLine:
                 rows, self.others = rows[self.order], self.others[self.order]
             first_rows = np.arange(len(delays) * self.n_sources + 1, dtype=rows.dtype) + self.start
             self.offsets = np.searchsorted(rows, first_rows).astype(np.int32)
-        self.layout = SCATTERED if self.order is not None else DENSE if self._dense() else CONSECUTIVE
-
-    def _dense(self) -> bool:
-        """Whether every row reaches a run of neighbouring neurons, so that its loop can be vectorised."""
-        filled = np.flatnonzero(np.diff(self.offsets))
-        first, last = self.offsets[filled], self.offsets[filled + 1] - 1
-        if np.any(self.others[last] - self.others[first] != last - first):
-            return False
-        return bool(np.isin(np.flatnonzero(np.diff(self.others) != 1), last).all())
+        self.fields: list[np.ndarray] = []
+        self.other_range = getattr(pathway.target, "start", 0), len(pathway.target)
 
     def arrays(self) -> list[np.ndarray]:
         """The fields of `_DelayLine` in generated code."""
-        shape = np.array(
-            [self.start, self.n_sources, len(self.delays), len(self.ring), self.layout], np.int32
+        if self.fields:
+            return self.fields
+        if self.order is None:
+            layout, order = (
+                DENSE if self._within_rows(lambda step: step == 1) else CONSECUTIVE,
+                self.offsets[:0],
+            )
+        else:
+            layout, order = SCATTERED, np.append(self.order, np.zeros(_LOOK_AHEAD, np.int32))
+        sizes = (self.start, self.n_sources, *self.other_range, len(self.delays), len(self.ring))
+        is_sorted, row_length = (
+            self._within_rows(lambda step: step >= 0),
+            len(self.others) // len(self.offsets) + 1,
         )
-        order = self.offsets[:0] if self.order is None else self.order
-        return [shape, self.delays, self.offsets, order, self.others, self.ring]
+        shape = np.array([*sizes, layout, is_sorted, row_length], np.int32)
+        self.fields = [shape, self.delays, self.offsets, order, self.others, self.ring]
+        return self.fields
+
+    def _within_rows(self, holds: Callable[[np.ndarray], np.ndarray]) -> bool:
+        """Whether this holds for each step from one synapse's other neuron to the next one's in a row."""
+        for first in range(0, len(self.others), 1 << 18):
+            breaks = np.flatnonzero(~holds(np.diff(self.others[first : first + (1 << 18) + 1]))) + first + 1
+            if np.any(self.offsets[np.searchsorted(self.offsets, breaks.astype(np.int32))] != breaks):
+                return False
+        return True
 
     # What Brian2's NumPy templates call.
 
@@ -76,7 +94,7 @@ class DelayLine:
 
     def peek(self) -> np.ndarray:
         step, due = int(self.step[0]), []
-        for k, delay in enumerate(self.delays.tolist()):
+        for k, delay in reversed(list(enumerate(self.delays.tolist()))):
             slot = self.ring[(step - delay) % len(self.ring)]
             if slot[-1]:
                 due.append(slot[: slot[-1]] + (k * self.n_sources - self.start))

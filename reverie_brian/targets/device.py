@@ -1,6 +1,5 @@
 """A private Brian2 device for each simulation, so that the user's own device is never touched."""
 
-import re
 import sys
 import threading
 from collections import Counter
@@ -18,6 +17,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.targets.codegen import steps_between
 from reverie_brian.targets.delay_line import DelayLine
 from reverie_brian.targets.draws import DRAWS
+from reverie_brian.targets.loops import with_counted_draws
 from reverie_brian.targets.storage import GrowingArray
 
 STEP_TEMPLATES = {
@@ -122,7 +122,6 @@ class PrivateDevice(RuntimeDevice):
     def _with_counted_draws(
         self, owner: Any, code: str, variables: dict[str, Any], indices: dict[str, str]
     ) -> str:
-        """Give each rand() and randn() its own counter-based stream."""
         for name, function in variables.items():
             own_state = isinstance(function, Function) and not function.stateless and name not in DRAWS
             if own_state or isinstance(function, TimedArray):
@@ -131,14 +130,13 @@ class PrivateDevice(RuntimeDevice):
                     "and run(feed=...) for inputs."
                 )
 
-        def counted(call: re.Match[str]) -> str:
+        def new_key() -> str:
             site = self.draw_sites[owner.name]
             self.draw_sites[owner.name] += 1
             stream = np.random.SeedSequence(self.stream_seed, spawn_key=(self.ranks[owner.name], site))
             key = f"_key{site}"
             variables[key] = Constant(key, int(stream.generate_state(1, np.uint64)[0]) >> 1)
             variables["_draw_step"], indices["_draw_step"] = self.defaultclock.variables["timestep"], "0"
-            variables[call[1]] = DRAWS[call[1]]
-            return f"{call[1]}({key}, _draw_step)"
+            return key
 
-        return re.sub(r"\b(randn?)\s*\(\s*\)", counted, code)
+        return with_counted_draws(code, variables, new_key)

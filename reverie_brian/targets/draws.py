@@ -2,7 +2,7 @@
 
 They need no state, so they vectorise and do not depend on the target, the thread count or how a run
 is cut into pieces. The generator is Threefry2x32-20 (Salmon et al. 2011, doi:10.1145/2063384.2063405).
-`templates/cpp/draws.h` does the same operations in the same order, and so gives the same bits.
+`templates/loops/draws.h` does the same operations in the same order, and so gives the same bits.
 """
 
 import numpy as np

@@ -17,6 +17,7 @@ from brian2.codegen.generators.cpp_generator import c_data_type
 from reverie_brian.targets.codegen import CppBlock, declarations, steps_between
 from reverie_brian.targets.compilers import Compiler, cpp_compiler
 from reverie_brian.targets.device import PrivateDevice
+from reverie_brian.targets.machine import usable_cores
 
 # A table with one row for each stretch of a run, and the variable that it feeds or records.
 Transfer = tuple[np.ndarray, Any]
@@ -139,10 +140,10 @@ class CppEngine(Engine):
         self.path = self.compiler().library(self.source)
         self.library = ctypes.CDLL(str(self.path))
         pointer, count = ctypes.c_void_p, ctypes.c_int64
-        self.library.advance.argtypes = [pointer, pointer, count, count, count, pointer, *[ctypes.c_int] * 2]
+        self.library.advance.argtypes = [pointer, pointer, count, count, count, pointer, *[ctypes.c_int] * 3]
         self.addresses: dict[Any, int] = {}
         self.table: Any = None
-        self.step_address = step.ctypes.data
+        self.step_address, self.threads = step.ctypes.data, usable_cores()
 
     def compiler(self) -> Compiler:
         return cpp_compiler()
@@ -172,7 +173,15 @@ class CppEngine(Engine):
         transfers = (ctypes.c_int64 * len(fields))(*fields)
         self.check(
             self.library.advance(
-                self.table, self.step_address, first, end, every, transfers, len(feeds), len(fields) // 3
+                self.table,
+                self.step_address,
+                first,
+                end,
+                every,
+                transfers,
+                len(feeds),
+                len(fields) // 3,
+                self.threads,
             )
         )
 

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -144,9 +145,15 @@ class Simulation:
                 raise
             finally:
                 device.step_code = None
-            self._engine = engine(device, [o for o in self._network.sorted_objects if o.active], self._step)
+            self._engine = engine(device, self._in_order(), self._step)
         self._finishers = [o.after_run for o in objects if getattr(o, "needs_after_run", False)]
         device.changed = False
+
+    def _in_order(self) -> list[BrianObject]:
+        """Brian2's schedule, with ties in the order of `add`: names depend on what else is alive."""
+        added = {part.id: k for k, whole in enumerate(self._added) for part in _with_contents([whole])}
+        slots = groupby(self._network.sorted_objects, lambda part: (part.when, part.order))
+        return [part for _, tied in slots for part in sorted(tied, key=lambda p: added[p.id]) if part.active]
 
     def _engine_class(self) -> type[Engine]:
         if self.target == "cuda":

@@ -3,7 +3,14 @@
 
 {% include 'prelude.h' %}
 
+{% include 'host.h' %}
+
 {{ brian_support }}
+
+template <typename T> _INLINE int int_(T value) { return (int)value; }
+
+// A row of a feed or a record, copied between the caller's table and a variable.
+struct _Transfer { char* table; char* variable; int64_t bytes; };
 
 {% for block in blocks %}
 namespace _block{{ loop.index0 }} {
@@ -13,13 +20,14 @@ namespace _block{{ loop.index0 }} {
 
 // Takes steps first to end - 1 of a run. Feeds come first in `transfers`, then records.
 extern "C" int advance(void* const* arguments, int64_t* step, int64_t first, int64_t end, int64_t every,
-                       const _Transfer* transfers, int n_feeds, int n_transfers)
+                       const _Transfer* transfers, int n_feeds, int n_transfers, int threads)
 {
+    _Team team(threads);
     for (int64_t done = first, row = first / every, phase = first % every; done < end; done++, ++*step) {
         for (const _Transfer* t = transfers; phase == 0 && t < transfers + n_feeds; t++)
             _transfer(t->variable, t->table + row * t->bytes, t->bytes);
         {% for block in blocks %}
-        {{ 'if (*step %% %d == 0) ' % block.period if block.period > 1 }}_block{{ loop.index0 }}::_run(arguments + {{ block.offset }}, *step);
+        {{ 'if (*step %% %d == 0) ' % block.period if block.period > 1 }}_block{{ loop.index0 }}::_run(arguments + {{ block.offset }}, *step, team);
         {% endfor %}
         if (++phase < every) continue;
         for (const _Transfer* t = transfers + n_feeds; t < transfers + n_transfers; t++)

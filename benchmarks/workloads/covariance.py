@@ -1,0 +1,36 @@
+"""The covariance of 8,192 neurons over 1,000 ticks of the reservoir's own spikes."""
+
+import numpy as np
+from common import main, stopwatch
+from reservoir import INPUTS
+
+import reverie_brian as rb
+
+
+def filled():
+    import scipy.sparse  # noqa: F401  (so that neither side is timed on an import)
+
+    lobe = rb.Reservoir(8192, seed=1, dtype=np.float32)
+    lobe.run(INPUTS)
+    return lobe, {}
+
+
+def product():
+    lobe, result = filled()
+    with stopwatch(result):
+        matrix, _ = lobe.covariance()
+    return result | {"checks": {"sum": np.abs(matrix).sum(dtype=float)}}
+
+
+def numpy():
+    """Only the product is timed, and NumPy finds that it is symmetric."""
+    lobe, result = filled()
+    x = lobe.history.astype(np.float32)
+    x = (x - x.mean(axis=0)) / np.float32(np.sqrt(999))
+    with stopwatch(result):
+        matrix = x.T @ x
+    return result | {"checks": {"sum": np.abs(matrix).sum(dtype=float)}}
+
+
+if __name__ == "__main__":
+    main(globals())

@@ -1,0 +1,122 @@
+"""Build a Brian2 standalone project as a few merged files, with its numbers kept out of the source.
+
+Brian2 compiles one file for each code object, and most of that time goes on the same headers.
+"""
+
+import re
+import shutil
+import struct
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from reverie_brian.targets.compilers import Compiler
+
+_INCLUDE = re.compile(r"(?m)^\s*#include.*$")
+_ENTRY = re.compile(r"(?m)^void (_(?:run|before_run|after_run|debugmsg)_\w+)\(\)")
+_NUMBER = r"(?P<number>-? ?\d+(?:\.\d*)?(?:e[-+]?\d+)?)"
+# Where Brian2 writes a model's values, sizes, seeds and durations into its code.
+_CONSTANT = re.compile(rf"(?m)^\s*const \w+ \w+ = {_NUMBER};$")
+_BEFORE_SETTING = r"\] = |_size = |int _num_\w+ = |\bi<|\.resize\(|\.run\(|\.seed\(|new \w+\[|\), "
+_SETTING = re.compile(rf"(?:{_BEFORE_SETTING}){_NUMBER}(?= \+ _i\)|[;,)\]]|\*sizeof)")
+_TABLE = """
+#include <stdio.h>
+#include <stdlib.h>
+_Number _numbers[%d];
+__attribute__((constructor(101))) static void _read_numbers()
+{
+    FILE* file = fopen("numbers", "rb");
+    if (!file || fread(_numbers, sizeof _numbers, 1, file) != 1) perror("numbers"), exit(1);
+    fclose(file);
+}
+"""
+
+
+class Numbers:
+    """Numbers taken out of the source, which the program reads from a file as it starts."""
+
+    declaration = "union _Number { double real; long long whole; };\nextern _Number _numbers[];\n"
+
+    def __init__(self) -> None:
+        self.cells = [bytes(8)]
+
+    def lift(self, pattern: re.Pattern[str], text: str) -> str:
+        def replace(match: re.Match[str]) -> str:
+            literal = match["number"].replace(" ", "")
+            whole = literal.lstrip("-").isdecimal() and abs(int(literal)) < 2**63
+            self.cells.append(struct.pack("=q", int(literal)) if whole else struct.pack("=d", float(literal)))
+            before, after = (
+                match.string[match.start() : match.start("number")],
+                match.string[match.end("number") : match.end()],
+            )
+            return f"{before}_numbers[{len(self.cells) - 1}].{'whole' if whole else 'real'}{after}"
+
+        return pattern.sub(replace, re.sub(r"(\.seed\(\d+)L", r"\1", text))
+
+    def from_constants(self, text: str) -> str:
+        return re.sub(
+            r"(?s)///// CONSTANTS.*?///// POINTERS", lambda block: self.lift(_CONSTANT, block[0]), text
+        )
+
+
+def merged(plain: Iterable[str], code_objects: dict[str, str]) -> str:
+    """One translation unit. Code objects all define the same private names, so each gets a namespace."""
+    texts = [*plain, *code_objects.values()]
+    parts = list(dict.fromkeys(line.strip() for text in texts for line in _INCLUDE.findall(text)))
+    parts += [_INCLUDE.sub("", text) for text in plain]
+    for name, text in code_objects.items():
+        space = "_in_" + name.removeprefix("after_run_")  # brian2cuda shares buffers with the after_run part
+        parts.append(f"namespace {space} {{\n{_INCLUDE.sub('', text)}\n}}")
+        parts += [f"#undef {macro}" for macro in re.findall(r"#define\s+(\w+)", text)]
+        parts += [f"void {entry}() {{ {space}::{entry}(); }}" for entry in _ENTRY.findall(text)]
+    return "\n".join(parts)
+
+
+def read_project(directory: Path, writer: Any) -> tuple[dict[str, str], dict[str, str], str]:
+    """The project's plain sources and its code objects by name, and all its headers in one text."""
+    plain: dict[str, str] = {}
+    code_objects: dict[str, str] = {}
+    for path in sorted(
+        map(Path, writer.source_files), key=lambda path: (path.name.startswith("after_run_"), path)
+    ):
+        (code_objects if path.parent.name == "code_objects" else plain)[path.stem] = (
+            directory / path
+        ).read_text()
+    return (
+        plain,
+        code_objects,
+        "".join((directory / name).read_text() for name in sorted(writer.header_files)),
+    )
+
+
+def build_program(
+    directory: Path,
+    writer: Any,
+    each_step: Collection[str],
+    compiler: Compiler,
+    flags: list[str],
+    link_flags: list[str],
+) -> None:
+    """Write `main`. Only the code that runs on every step is worth full optimisation."""
+    plain, code_objects, headers = read_project(directory, writer)
+    numbers = Numbers()
+    code_objects = {name: numbers.from_constants(text) for name, text in code_objects.items()}
+    cold = [numbers.lift(_SETTING, plain.pop(name)) for name in ("objects", "main")] + [plain.pop("run")]
+    units = {
+        "-O2": merged([], {name: text for name, text in code_objects.items() if name in each_step}),
+        "-O1": merged(
+            list(plain.values()), {n: text for n, text in code_objects.items() if n not in each_step}
+        ),
+        "-O0": merged(cold, {}) + _TABLE % len(numbers.cells),
+    }
+
+    def compile_unit(level: str) -> Path:
+        source = Numbers.declaration + units[level]
+        return compiler.build(source, ".o", ["-c", level, *flags], context=headers, include=directory)
+
+    with ThreadPoolExecutor() as pool:
+        objects = list(pool.map(compile_unit, units))
+    (directory / "numbers").write_bytes(b"".join(numbers.cells))
+    (directory / "main").unlink(missing_ok=True)
+    shutil.copy(compiler.build("", ".exe", [*map(str, objects), *link_flags]), directory / "main")
