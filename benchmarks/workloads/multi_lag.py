@@ -4,7 +4,12 @@ import numpy as np
 from common import main, stopwatch
 
 K, RATE, DECAY, HEBBIAN = 3, 0.01, 0.001, 0.001
-CASES = {"small": (32, 1.0, 20_000), "dense": (1024, 1.0, 100), "sparse": (1024, 0.02, 200), "single": (32, 1.0, 5000)}
+CASES = {
+    "small": (32, 1.0, 20_000),
+    "dense": (1024, 1.0, 100),
+    "sparse": (1024, 0.02, 200),
+    "single": (32, 1.0, 5000),
+}
 
 
 def inputs(case):
@@ -14,7 +19,10 @@ def inputs(case):
 
 
 def finish(result, u, weights, prediction):
-    return {"seconds": result["seconds"] / len(u), "checks": {"weights": np.abs(weights).sum(), "p": np.abs(prediction).sum()}}
+    return {
+        "seconds": result["seconds"] / len(u),
+        "checks": {"weights": np.abs(weights).sum(), "p": np.abs(prediction).sum()},
+    }
 
 
 def product(case):

@@ -36,12 +36,14 @@ class Binding(LoopAnalysis):
     """The part of a generator that takes every variable from the function's arguments."""
 
     device: Any
+    name: str
 
     def get_array_name(self, variable: ArrayVariable, access_data: bool = True, prefix: str = "") -> str:
         # Numbered, because the names of Brian2's objects depend on what else is alive in the process.
         return f"_array{_distinct_arrays(self.variables).index(variable)}_{variable.name}"
 
     def determine_keywords(self) -> dict[str, Any]:
+        self.device.analyses[self.name] = self
         support: list[str] = []
         defines: list[str] = []
         added: set[Any] = set()

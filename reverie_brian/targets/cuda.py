@@ -74,6 +74,9 @@ class CudaEngine(CppEngine):
     def compiler(self) -> Compiler:
         return cuda_compiler()
 
+    def groups(self, codes: Sequence[Any]) -> list[list[int]]:
+        return [[position] for position in range(len(codes))]  # a GPU wants all the rows at once
+
     def bind(self) -> int:
         return self.locate(np.array(super().bind(), np.int64))
 

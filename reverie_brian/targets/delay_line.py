@@ -10,7 +10,6 @@ from reverie_brian.targets.machine import require_memory
 
 # How a row's synapses lie in memory; templates/loops/delay_line.h has the same numbers.
 SCATTERED, CONSECUTIVE, DENSE = range(3)
-_LOOK_AHEAD = 24
 
 
 class DelayLine:
@@ -66,7 +65,7 @@ class DelayLine:
                 self.offsets[:0],
             )
         else:
-            layout, order = SCATTERED, np.append(self.order, np.zeros(_LOOK_AHEAD, np.int32))
+            layout, order = SCATTERED, self.order
         sizes = (self.start, self.n_sources, *self.other_range, len(self.delays), len(self.ring))
         is_sorted, row_length = (
             self._within_rows(lambda step: step >= 0),

@@ -37,6 +37,7 @@ class PrivateDevice(RuntimeDevice):
         self.step_code: type | None = None  # the class of code object, while the steps are generated
         self.ranks: dict[str, int] = {}
         self.draw_sites: Counter[str] = Counter()
+        self.analyses: dict[str, Any] = {}  # what the generator found out about each code object
         self.mirror: Any = None  # the engine, if it keeps copies of the arrays elsewhere
         self.changed = True
         self.build_options: dict[str, Any] = {}

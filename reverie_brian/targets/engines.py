@@ -18,6 +18,7 @@ from reverie_brian.targets.codegen import CppBlock, declarations, steps_between
 from reverie_brian.targets.compilers import Compiler, cpp_compiler
 from reverie_brian.targets.device import PrivateDevice
 from reverie_brian.targets.machine import usable_cores
+from reverie_brian.targets.tiling import tile_shape, tiled_groups
 
 # A table with one row for each stretch of a run, and the variable that it feeds or records.
 Transfer = tuple[np.ndarray, Any]
@@ -132,8 +133,16 @@ class CppEngine(Engine):
                 # Brian2 lists arrays that the code never reads, which need not be filled in or copied.
                 unused = name.startswith("_array") and len(re.findall(rf"\b{name}\b", code.code)) < 2
                 self.arguments += [np.zeros(0)] if unused and name.endswith(("_pre", "_post")) else taken
+        codes, turns = [code for _, code in self.schedule], []
+        for group in self.groups(codes):
+            turns.append((group, len(self.arguments)))
+            if len(group) > 1:
+                self.arguments.append(
+                    tile_shape(codes[group[0]].owner, [device.analyses[codes[k].name] for k in group])
+                )
         self.source = self.code_object.templater.env.get_template("library.cpp").render(
             blocks=blocks,
+            turns=turns,
             real=c_data_type(device.dtype),
             brian_support=self.code_object.generator_class.universal_support_code,
         )
@@ -147,6 +156,9 @@ class CppEngine(Engine):
 
     def compiler(self) -> Compiler:
         return cpp_compiler()
+
+    def groups(self, codes: Sequence[Any]) -> list[list[int]]:
+        return tiled_groups(codes, self.device.analyses)
 
     def bind(self) -> Any:
         """The table of the arguments' addresses."""

@@ -50,7 +50,9 @@ class LoopAnalysis:
     def translate_statement(self, statement: Any) -> str:
         code: str = super().translate_statement(statement)  # type: ignore[misc]
         if re.fullmatch(r"int\([^()]*[<>=][^()]*\)", statement.expr):
-            code = code.replace("const int64_t", "const int32_t")  # AVX2 cannot turn 64-bit integers into floats
+            code = code.replace(
+                "const int64_t", "const int32_t"
+            )  # AVX2 cannot turn 64-bit integers into floats
         used = [self.variables.get(name) for name in (statement.var, *get_identifiers(statement.expr))]
         doubles = any(isinstance(v, ArrayVariable) and v.dtype == np.float64 for v in used)
         if prefs.core.default_float_dtype == np.float32 and not statement.scalar and not doubles:
@@ -61,6 +63,9 @@ class LoopAnalysis:
         statements = [statement for block in (*scalar.values(), *vector.values()) for statement in block]
         read, write, *_ = self.arrays_helper(statements)  # type: ignore[attr-defined]
         self.used, self.written = self._indexed(read | write), self._indexed(write)
+        others = {name for s in statements for name in get_identifiers(s.expr)}
+        others |= {s.var for s in statements if s.op not in ("+=", "-=")}
+        self.summed = {array for array, _ in self.written} - {self.variables.get(name) for name in others}
         return super().translate_statement_sequence(scalar, vector)  # type: ignore[misc]
 
     def _indexed(self, names: Iterable[str]) -> set[tuple[Any, str]]:

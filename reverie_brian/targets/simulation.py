@@ -135,6 +135,7 @@ class Simulation:
             self._set_clocks()
             device.ranks = {brian_object.name: rank for rank, brian_object in enumerate(objects)}
             device.draw_sites.clear()
+            device.analyses.clear()
             device.step_code = engine.code_object
             try:
                 self._network._clocks = {brian_object.clock for brian_object in objects}

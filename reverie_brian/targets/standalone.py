@@ -3,7 +3,6 @@
 import copy
 import itertools
 import os
-import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 from brian2 import DEFAULT_FUNCTIONS, prefs
 from brian2.codegen.generators.cpp_generator import c_data_type
-from brian2.core.variables import ArrayVariable, AuxiliaryVariable, Constant
+from brian2.core.variables import AuxiliaryVariable, Constant
 from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from jinja2 import ChoiceLoader, PrefixLoader
@@ -24,6 +23,7 @@ from reverie_brian.targets.draws import DRAWS
 from reverie_brian.targets.loops import LoopGenerator, single_precision, with_counted_draws
 from reverie_brian.targets.machine import usable_cores
 from reverie_brian.targets.merging import build_program
+from reverie_brian.targets.whole_run import WholeRun
 
 _FAST_TEMPLATES = ("stateupdate", "threshold", "synapses", "synapses_push_spikes")
 _BRIANS_FLAGS = {"-O3", "-ffast-math", "-fno-finite-math-only", "-march=native", "-std=c++11"}
@@ -33,6 +33,7 @@ _BRIANS_DRAWS = {name: DEFAULT_FUNCTIONS[name] for name in DRAWS}
 
 class StandaloneGenerator(LoopGenerator):
     def determine_keywords(self) -> dict[str, Any]:
+        self.device.analyses[self.name] = self
         keywords = super().determine_keywords() | self.loop_keywords()
         prologue = ["_Team& _team = _shared_team();"]
         if keys := [name for name in self.variables if name.startswith("_key")]:
@@ -61,6 +62,7 @@ class ReverieCppDevice(CPPStandaloneDevice):
         super().__init__()
         self.flags: tuple[list[str], list[str]] = ([], [])
         self.threads = 0
+        self.analyses: dict[str, Any] = {}  # what the generator found out about each code object
         self.extra_link_args.append("-pthread")
 
     def code_object(
@@ -81,7 +83,10 @@ class ReverieCppDevice(CPPStandaloneDevice):
             compiler_kwds = rest["compiler_kwds"] = dict(rest.get("compiler_kwds") or {})
             compiler_kwds["headers"] = [*compiler_kwds.get("headers", []), '"brianlib/reverie.h"']
         with _own_threads():
-            return super().code_object(owner, name, abstract_code, variables, template_name, *more, **rest)
+            code = super().code_object(owner, name, abstract_code, variables, template_name, *more, **rest)
+        if code.name in self.analyses:
+            self.analyses[code.name].pathway = (rest.get("template_kwds") or {}).get("pathway")
+        return code
 
     def build(self, *arguments: Any, **options: Any) -> None:
         self.threads = prefs.devices.cpp_standalone.openmp_threads
@@ -95,34 +100,20 @@ class ReverieCppDevice(CPPStandaloneDevice):
             super().run(*arguments, **options)
 
     def generate_codeobj_source(self, writer: Any) -> None:
+        whole_run = WholeRun(self)
         for code in self.code_objects.values():
             for name, constant in code.variables.items() if isinstance(code, FastCodeObject) else ():
                 if isinstance(constant, Constant) and single_precision(constant):
                     constant = code.variables[name] = copy.copy(constant)
                     constant.dtype = np.float32
-            code.code.cpp_file = code.code.cpp_file.replace("%STEADY%", str(self._is_steady(code)).lower())
+            code.code.cpp_file = whole_run.complete(code)
         super().generate_codeobj_source(writer)
-
-    def _each_step(self) -> set[str]:
-        """The names of the code objects that run on every step."""
-        lines = [line for kind, run in self.main_queue if kind == "run_network" for line in run[1]]
-        return set(re.findall(r"_run_(\w+)\)", "".join(lines)))
-
-    def _is_steady(self, code: Any) -> bool:
-        """Whether nothing that this code reads can change during a run."""
-        if "%STEADY%" not in code.code.cpp_file:
-            return False
-        arrays = {v for v in code.variables.values() if isinstance(v, ArrayVariable)}
-        changeable = {v for v in arrays if v.name != "dt" and not v.name.endswith("space")}
-        others = [self.code_objects[name].variables.values() for name in self._each_step() - {code.name}]
-        shared = any(v in changeable for variables in others for v in variables if isinstance(v, ArrayVariable))
-        return not (shared or self.runfuncs or any(v.name in ("t", "timestep") for v in changeable))
 
     def copy_source_files(self, writer: Any, directory: str) -> None:
         super().copy_source_files(writer, directory)
         header = FastCodeObject.templater.env.get_template("reverie.h").render(
             real=c_data_type(prefs.core.default_float_dtype),
-            single_run=[kind for kind, _ in self.main_queue].count("run_network") == 1 and not self.runfuncs,
+            single_run=WholeRun(self).is_single,
         )
         writer.write("brianlib/reverie.h", header)
 
@@ -153,7 +144,7 @@ class ReverieCppDevice(CPPStandaloneDevice):
             )  # the cache cannot see a user's own files
             return
         started = time.perf_counter()
-        build_program(Path(directory), self.writer, self._each_step(), cpp_compiler(), *self.flags)
+        build_program(Path(directory), self.writer, WholeRun(self).each_step, cpp_compiler(), *self.flags)
         self.timers["compile"]["make"] = time.perf_counter() - started
 
 

@@ -26,8 +26,16 @@ extern "C" int advance(void* const* arguments, int64_t* step, int64_t first, int
     for (int64_t done = first, row = first / every, phase = first % every; done < end; done++, ++*step) {
         for (const _Transfer* t = transfers; phase == 0 && t < transfers + n_feeds; t++)
             _transfer(t->variable, t->table + row * t->bytes, t->bytes);
-        {% for block in blocks %}
-        {{ 'if (*step %% %d == 0) ' % block.period if block.period > 1 }}_block{{ loop.index0 }}::_run(arguments + {{ block.offset }}, *step, team);
+        {% for group, shape in turns %}
+        {% if group | length > 1 %}
+        for (int32_t *shape = (int32_t*)arguments[{{ shape }}], low = shape[0]; low < shape[1]; low += shape[2]) {
+            {% for k in group %}
+            _block{{ k }}::_run(arguments + {{ blocks[k].offset }}, *step, team, _Tile{low, shape[2]});
+            {% endfor %}
+        }
+        {% else %}
+        if (*step % {{ blocks[group[0]].period }} == 0) _block{{ group[0] }}::_run(arguments + {{ blocks[group[0]].offset }}, *step, team, _WHOLE);
+        {% endif %}
         {% endfor %}
         if (++phase < every) continue;
         for (const _Transfer* t = transfers + n_feeds; t < transfers + n_transfers; t++)

@@ -12,7 +12,7 @@ __global__ void {{ name }}(void* const* _arguments, const int64_t _step)
 }
 {% endfor %}
 
-static void _run(void* const* _arguments, const int64_t _step, _Team&)
+static void _run(void* const* _arguments, const int64_t _step, _Team&, _Tile)
 {
     {% for name, _ in _kernels %}
     {{ name }}<<<{{ '1, 1' if serial or self.shape() == 'one thread' else '_blocks, 256' }}>>>(_arguments, _step);

@@ -1,6 +1,10 @@
 // A view of a pathway's rows of synapses and its ring of recent spikes. delay_line.py describes them.
 enum { _SCATTERED, _CONSECUTIVE, _DENSE };
-enum { _LOOK_AHEAD = 24 };  // `order` has so many spare elements at its end
+enum { _LOOK_AHEAD = 24 };  // synapses, for prefetching
+
+// The sources whose rows a pathway visits in one turn.
+struct _Tile { int32_t first, size; };
+static const _Tile _WHOLE = {0, INT32_MAX};
 
 struct _DelayLine {
     int32_t start, n_sources, other_start, n_others, n_delays, depth, layout, sorted, row_length;
@@ -39,12 +43,15 @@ struct _DelayLine {
     }
 
     // Roughly how many synapses this step reaches, and exactly 0 if no spike is due.
-    _METHOD int64_t synapses_due(int64_t step) const
+    _METHOD int64_t synapses_due(int64_t step, _Tile tile) const
     {
         int64_t rows = 0;
         for (int32_t k = 0; k < n_delays; k++) rows += spikes(step, delays[k])[n_sources];
-        return rows * row_length;
+        return rows && tile.size < n_sources ? 1 + rows * row_length * tile.size / n_sources : rows * row_length;
     }
+
+    // Whether threads can share each row. In a short dense row they would prefetch each other's lines.
+    _METHOD bool divisible() const { return sorted && (layout != _DENSE || row_length >= 4096); }
 
     // Cuts a sorted row down to the synapses whose other neuron lies from low up to high.
     _METHOD void narrow(int32_t& first, int32_t& end, int32_t low, int32_t high) const

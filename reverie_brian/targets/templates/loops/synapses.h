@@ -4,8 +4,8 @@
 {% set sides = [other, own] if pathway.prepost == 'pre' else [own, other] %}
 {% set divided = sides[0] if independent('_idx', sides[0]) else sides[1] if independent('_idx', sides[1]) else none %}
 {{ scalar_code|autoindent }}
-const int64_t _due = _queue.synapses_due(_step) * {{ 1 + cost(vector_code) // 16 }};
-if (_due) _team.run({{ '_queue.sorted ? _due : 0' if divided == other else '_due' if divided else 0 }}, [=](int _part, int _parts) {
+const int64_t _due = _queue.synapses_due(_step, _tile) * {{ 1 + cost(vector_code) // 16 }};
+if (_due) _team.run({{ '_queue.divisible() ? _due : 0' if divided == other else '_due' if divided else 0 }}, [=](int _part, int _parts) {
     {% set base, count = ('_queue.other_start', '_queue.n_others') if divided == other else ('_queue.start', '_queue.n_sources') %}
     const int32_t _low = {{ base }} + _boundary({{ count }}, _part, _parts);
     const int32_t _high = {{ base }} + _boundary({{ count }}, _part + 1, _parts);
@@ -14,6 +14,7 @@ if (_due) _team.run({{ '_queue.sorted ? _due : 0' if divided == other else '_due
         const int32_t* const _spikes = _queue.spikes(_step, _queue.delays[_k]);
         for (int32_t _s = 0, _count = _spikes[_queue.n_sources]; _s < _count; _s++) {
             const int32_t {{ own }} = _spikes[_s];
+            if ((uint32_t)({{ own }} - _tile.first) >= (uint32_t)_tile.size) continue;
             int32_t _first = _queue.row(_k, {{ own }})[0], _end = _queue.row(_k, {{ own }})[1];
             {% if divided == other %}
             if (_parts > 1) _queue.narrow(_first, _end, _low, _high);
@@ -31,10 +32,16 @@ if (_due) _team.run({{ '_queue.sorted ? _due : 0' if divided == other else '_due
                 continue;
             }
             {% endif %}
+            // The next spike's row lies far away in memory, so fetch it while this one is worked on.
+            const int32_t* const _next = _queue.row(_k, _spikes[_s + 1 < _count ? _s + 1 : _s]);
+            int64_t _ahead = _next[0] + (_first - _queue.row(_k, {{ own }})[0]);
             if (_queue.layout == _SCATTERED) {
+                for (int64_t _line = 0; _line < 128 && _ahead + _line < _next[1]; _line += 16)
+                    __builtin_prefetch(_queue.order + _ahead + _line), __builtin_prefetch(_queue.others + _ahead + _line);
                 for (int64_t _place = _first; _place < _end; _place++) {
+                    const int64_t _soon = _place + _LOOK_AHEAD < _end ? _place + _LOOK_AHEAD : _ahead < _next[1] ? _ahead++ : _place;
                     {% for array in own_arrays %}
-                    __builtin_prefetch({{ array }} + _queue.order[_place + _LOOK_AHEAD]);
+                    __builtin_prefetch({{ array }} + _queue.order[_soon]);
                     {% endfor %}
                     const int32_t _idx = _queue.order[_place], _vectorisation_idx = _idx;
                     const int32_t {{ other }} = _queue.others[_place];
@@ -42,8 +49,6 @@ if (_due) _team.run({{ '_queue.sorted ? _due : 0' if divided == other else '_due
                 }
                 continue;
             }
-            // The next spike's row lies far away in memory, so fetch it while this one is worked on.
-            int64_t _ahead = _queue.row(_k, _spikes[_s + 1 < _count ? _s + 1 : _s])[0] + (_first - _queue.row(_k, {{ own }})[0]);
             for (int64_t _line = _first; _line < _end; _line += 16, _ahead += 16) {
                 __builtin_prefetch(_queue.others + _ahead);
                 {% for array in own_arrays %}
