@@ -19,9 +19,7 @@ ROUNDING = 0.04  # how far E moves when the table's means and SEMs move within t
 
 def run(target: str, seed: int) -> Outcome:
     rules = {
-        "Pair": rb.load_rule(
-            "pair", a_plus=4.72e-3, a_minus=8.04e-4, tau_plus="16.8 ms", tau_minus="33.7 ms"
-        ),
+        "Pair": rb.fit("pair", DATA, seed=seed, target=target).rule,
         "Triplet": rb.load_rule("triplet", "visual_all_full"),
     }
     data = rb.load_data(DATA).table

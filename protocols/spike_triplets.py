@@ -19,9 +19,7 @@ MIRRORED = ["post-pre-post_-5_+5", "pre-post-pre_+5_-5"]
 
 def run(target: str, seed: int) -> Outcome:
     rules = {
-        "pair": rb.load_rule(
-            "pair", a_plus=7.33e-3, a_minus=3.40e-3, tau_plus="16.8 ms", tau_minus="33.7 ms"
-        ),
+        "pair": rb.fit("pair", DATA, seed=seed, target=target).rule,
         **{preset: rb.load_rule("triplet", preset) for preset in PUBLISHED_ERRORS},
     }
     predictions = {name: rb.predict(rule, DATA, target=target) for name, rule in rules.items()}

@@ -13,6 +13,7 @@ import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels
 
+SLOW = True
 N_INPUTS, RATE, SECONDS = 1000, 15 * Hz, 300
 NEURON = """
 dv/dt = (-ge * v - 74 * mV - v) / (10 * ms) : volt

@@ -70,3 +70,49 @@ def lag_network(inputs, n_lags, learn=True, lr_scale=1.0, starts=None, pairs=Non
         activations.append(a)
         predictions.append(predicted())
     return np.array(activations), np.array(predictions), w
+
+
+def reservoir(inputs, w, w_in, w_out, plasticity, inhibition=0.0, reflex_eta=0.001, targets=None, **given):
+    """The reservoir's equations with plain matrices and no noise."""
+    p = {"tau_m": 20, "tau_trace": 20, "recurrent_eta": 1e-4, "w_max": 1, "input_gain": 1, "delta_eta": 0.1}
+    p |= {"tau_synapse": 1, "input_bias": 0, "recurrent_delay": 0, **given}
+    ticks, n, exists = len(inputs), len(w), w != 0
+    inhibition, reflex_eta = np.broadcast_to(inhibition, ticks), np.broadcast_to(reflex_eta, ticks)
+    w, w_out, v, free_from = w.copy(), w_out.copy(), np.full(n, -65.0), np.zeros(n)
+    trace, current, average, y, offset = *np.zeros((3, n)), *np.zeros((2, len(w_out)))
+    spikes, outputs, lessons = [np.zeros(n)] * (1 + p["recurrent_delay"]), [], 0
+    for t, u in enumerate(inputs, 1):
+        current += (w @ spikes[-1 - p["recurrent_delay"]] - current) / p["tau_synapse"]
+        change = (-65 - v) / p["tau_m"] + current + p["input_gain"] * w_in @ u + p["input_bias"]
+        v = np.where(t >= free_from, v + change, v)
+        s = v > -50 + 15 * np.clip(inhibition[t - 1], 0, 3)
+        v[s], free_from[s] = -70, t + 6
+        trace = trace * (1 - 1 / p["tau_trace"]) + s
+        if plasticity == "recurrent_stdp":
+            w = np.clip(
+                w + exists * p["recurrent_eta"] * (np.outer(s, trace) - np.outer(trace, s)),
+                -p["w_max"],
+                p["w_max"],
+            )
+        if plasticity in ("readout_only", "recurrent_stdp") and t % 10 == 0:
+            w_out = np.clip(w_out + reflex_eta[t - 1] * np.outer(y > 0, trace), -p["w_max"], p["w_max"])
+        y = w_out @ s
+        if plasticity == "delta":
+            x = trace - average
+            y = offset + w_out @ x
+            if not np.isnan(targets[t - 1]).all():
+                lessons += 1
+                w_out += p["delta_eta"] * np.outer(targets[t - 1] - y, x) / (1 + x @ x)
+                offset, average = (
+                    offset + (targets[t - 1] - offset) / min(lessons, 1000),
+                    average + x / min(lessons, 1000),
+                )
+        spikes.append(s.astype(float))
+        outputs.append(y)
+    return {
+        "spikes": np.array(spikes[-ticks:]),
+        "output": np.array(outputs),
+        "trace": trace,
+        "w": w,
+        "w_out": w_out,
+    }

@@ -29,6 +29,12 @@ class _Settings(Action):
 _SHARED: dict[str, dict[str, Any]] = {
     "--target": {"choices": ["numpy", "cpp", "cuda"], "help": "default: the quickest that works"},
     "--seed": {"type": int, "default": 0, "metavar": "N"},
+    "--test-fraction": {
+        "type": float,
+        "default": 0.2,
+        "metavar": "F",
+        "help": "the part held out; default: 0.2",
+    },
     "--preset": {"help": "a named set of parameters, from `models NAME`"},
     "--set": {"action": _Settings, "default": {}, "metavar": "NAME=VALUE", "help": "as in tau_plus=16.8ms"},
 }
@@ -67,13 +73,52 @@ def build_parser() -> ArgumentParser:
     add("--time-unit", metavar="UNIT", help="s, ms or us, if the header does not say")
     add("--out", metavar="DIR", help="also write the labelled matrix, its figure and the provenance")
 
+    add = command("compare", "Fit rules to experiments, cross-validate and rank them.", "--seed", "--target")
+    add("--rule", action="append", default=[], help="a name or a TOML file; default: every built-in rule")
+    add(
+        "--data",
+        action="append",
+        default=[],
+        help="a name or a CSV file; default: Sjöström 2001 and Wang 2005",
+    )
+    add("--out", required=True, metavar="DIR")
+    add("--fix", action=_Settings, default={}, metavar="NAME=VALUE", help="hold a parameter")
+    add("--free", action="append", default=[], metavar="NAME", help="fit a parameter that is normally held")
+    add(
+        "--bound", action=_Settings, default={}, metavar="NAME=LOW:HIGH", help="fit a parameter in this range"
+    )
+    add("--bootstrap", type=int, default=0, metavar="N", help="resamples for 95%% intervals")
+    add("--no-cv", action="store_true", help="skip the leave-one-protocol-out error")
+
+    about = "Train the reservoir on a time series or on labelled sequences, and score it beside baselines."
+    add = command("reservoir", about, "--preset", "--set", "--seed", "--target")
+    add("file", metavar="FILE", help="a table or .npy file with a row for each frame")
+    add(
+        "--predict",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="default: every column, one frame ahead",
+    )
+    add("--horizon", type=int, metavar="FRAMES", help="how far ahead; default: 0 with --predict, else 1")
+    add("--test-fraction", **_SHARED["--test-fraction"])
+    add("--out", default="results", metavar="DIR", help="for the figure and the reservoir; default: results")
+
     about = "Learn a file of symbols with the lag network, and score it beside n-grams."
     add = command("sequence", about, "--set", "--seed", "--target")
     add("file", metavar="FILE", help="text with one sequence on each line")
     add("--symbols", choices=["words", "characters"], help="default: words, unless no line has a space")
-    add("--test-fraction", type=float, default=0.2, metavar="F", help="the part held out; default: 0.2")
+    add("--test-fraction", **_SHARED["--test-fraction"])
     add("--max-symbols", type=int, default=1000, metavar="N", help="rarer ones share a cell; default: 1000")
     add("--out", default="results", metavar="DIR", help="for the figure and the network; default: results")
+
+    add = command("sweep", "Run a protocol, task or function over a grid of parameters and seeds.")
+    add("file", metavar="FILE", help="the sweep's TOML file")
+    add("--out", metavar="DIR", help="where it is written and resumed; default: FILE without its suffix")
+    add("--workers", type=int, metavar="N", help="local processes; default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+
+    command("doctor", "Show which targets work on this machine, and why the others do not.")
 
     add = command("models", "List the models and data sets, or show one model's equations and parameters.")
     add("name", nargs="?", metavar="NAME", help="a built-in model's name, or a TOML file")

@@ -62,7 +62,7 @@ def predict_many(
     if len(sizes) > 1 or 0 in sizes:
         raise InputError("Every parameter needs the same number of values, and at least one.")
     for end in (np.min, np.max):  # the rule's own checks, such as a positive time constant
-        rule.replace(**{n: rule.declaration.parameters[n].with_unit(end(v)) for n, v in varied.items()})
+        rule.with_values({name: float(end(values)) for name, values in varied.items()})
     return TrainBatch(rule, data.trains, sizes.pop(), target).run(varied)[1]
 
 

@@ -149,7 +149,59 @@ def read_table(path: PathLike, is_header: Callable[[list[str]], bool], expected:
 
 
 def parse_table(text: str, origin: str, is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    start, number, delimiter, header = _find_header(text, origin, is_header, expected)
+    return _parse_rows(text, origin, *_find_header(text, origin, is_header, expected))
+
+
+def parse_numeric_table(text: str, origin: str) -> Table:
+    """A table with unknown column names, or none. The first row with a number shows where it begins."""
+    lines = list(islice(io.StringIO(text[:1_000_000]), 2 * _HEADER_WITHIN))
+    filled = [k for k, line in enumerate(lines) if line.strip(",;\t \n")]
+    rows = [k for k in filled if not lines[k].startswith("#")]
+    if not rows:
+        raise InputError(f"{origin} has no rows.")
+    last = lines[rows[len(rows) // 2]].strip()
+    delimiter = next(
+        (mark for mark in ";\t|," if mark in re.sub('"[^"]*"', "", last)), " " if " " in last else ";"
+    )
+    if delimiter == "," and len(_split(lines[rows[0]], ",")) == 1 and re.fullmatch(r"[-+]?\d+,\d+", last):
+        delimiter = ";"  # one column with decimal commas
+    width = len(_split(last, delimiter))
+
+    def is_data(k: int) -> bool:
+        cells = [cell.translate(_TYPOGRAPHY).strip() for cell in _split(lines[k], delimiter)]
+        return len(cells) >= width and any(
+            form.fullmatch(cell) for cell in cells for form in _NUMBER.values()
+        )
+
+    first = next(filter(is_data, rows), None)
+    if first is None:
+        raise InputError(f"{origin} has no row of numbers. It begins {lines[rows[0]].strip()[:80]!r}.")
+    above = [_split(lines[k].lstrip("# "), delimiter) for k in filled if k < first]
+    if above and len(above[-1]) >= width:
+        return _parse_rows(text, origin, sum(map(len, lines[:first])), first, delimiter, above[-1])
+    header = [str(k + 1) for k in range(width)]
+    if (
+        delimiter == ","
+        and width == 2
+        and all(re.fullmatch(r"[-+]?\d+,\d+\s*", lines[k]) for k in rows if k >= first)
+    ):
+        raise InputError(f"{origin} could be two columns, or one with decimal commas. Add a header line.")
+    if _split(lines[first], delimiter) == [str(k) for k in range(width)] or any(k < first for k in rows):
+        raise InputError(
+            f"{origin}, line {first + 1}: this could be a header or data. Give each column a name in letters."
+        )
+    return _parse_rows(text, origin, sum(map(len, lines[:first])), first, delimiter, header)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line[:100_000].rstrip()], delimiter=delimiter, skipinitialspace=True), [])
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
+
+
+def _parse_rows(text: str, origin: str, start: int, number: int, delimiter: str, header: list[str]) -> Table:
+    """The rows from the character `start` on, which follows line `number`."""
     # One spare column takes a delimiter at the end of a row, and shows a row that is too long.
     width = len(header) + 1
     try:
@@ -188,13 +240,9 @@ def _find_header(
     for number, line in enumerate(islice(io.StringIO(text[:1_000_000]), _HEADER_WITHIN), 1):
         end += len(line)
         for delimiter in sorted(",;\t| ", key=lambda mark: (mark not in line, mark == " ")):
-            names = next(
-                csv.reader([line[:100_000].rstrip()], delimiter=delimiter, skipinitialspace=True), []
-            )
-            while names and not names[-1].strip():
-                names.pop()
+            names = _split(line, delimiter)
             if is_header(list(map(column_key, names))):
-                return end, number, delimiter, [name.strip() for name in names]
+                return end, number, delimiter, names
     first = text.strip()[:80].partition("\n")[0]
     raise InputError(
         f"{origin} needs a header line with {expected}. "

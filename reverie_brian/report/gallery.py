@@ -3,7 +3,8 @@
 import ast
 import json
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
@@ -20,7 +21,8 @@ from reverie_brian.report.claims import Claim
 from reverie_brian.report.figures import style
 from reverie_brian.report.html import write_page
 from reverie_brian.report.results import save_result
-from reverie_brian.targets import check_seed, choose_target
+from reverie_brian.targets import check_seed, choose_target, usable_cores
+from reverie_brian.targets.workers import worker_pool
 
 _PACKAGE = "reverie_brian.protocols"
 
@@ -65,24 +67,34 @@ def reproduce(
         choose_target(target),
         check_seed(seed),
     )
-    claims = {}
-    with staged(out) as stage, style():
-        for name, protocol in protocols.items():
-            outcome = protocol.run(target, seed)
-            title, _, about = protocol.__doc__.strip().partition("\n\n")
-            result = {
-                "title": title.rstrip("."),
-                "about": about,
-                "passed": all(claim.passed for claim in outcome.claims),
-                "claims": list(map(asdict, outcome.claims)),
-            }
-            save_result(
-                stage, name, outcome.figure, outcome.table, outcome.parameters, target, seed, **result
-            )
-            claims[name] = outcome.claims
-            on_done(name, outcome.claims)
+    claims: dict[str, list[Claim]] = {}
+    with staged(out) as stage:
+        for name, found in _run_all(protocols, stage, target, seed):
+            claims[name] = found
+            on_done(name, found)
         _write_gallery(stage, Path(out))
-    return claims
+    return {name: claims[name] for name in protocols}
+
+
+def _run_all(protocols: dict[str, Any], *settings: Any) -> Iterator[tuple[str, list[Claim]]]:
+    if len(protocols) < 4 or usable_cores() == 1:  # a new process takes seconds to start
+        yield from ((name, _run_one(name, *settings)) for name in protocols)
+        return
+    with worker_pool(min(usable_cores(), len(protocols))) as pool:
+        slow_first = sorted(protocols, key=lambda name: not getattr(protocols[name], "SLOW", False))
+        futures = {pool.submit(_run_one, name, *settings): name for name in slow_first}
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+
+
+def _run_one(name: str, folder: Path, target: str, seed: int) -> list[Claim]:
+    protocol = load_protocol(name)
+    title, _, about = protocol.__doc__.strip().partition("\n\n")
+    with style():
+        outcome = protocol.run(target, seed)
+        facts = {"title": title.rstrip("."), "about": about, "passed": all(c.passed for c in outcome.claims)}
+        facts["claims"] = list(map(asdict, outcome.claims))
+        save_result(folder, name, outcome.figure, outcome.table, outcome.parameters, target, seed, **facts)
+    return list(outcome.claims)
 
 
 def _write_gallery(stage: Path, out: Path) -> None:

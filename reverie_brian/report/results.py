@@ -38,9 +38,12 @@ def save_result(
 
 
 def provenance(parameters: Mapping[str, Any], seed: int | None, target: str) -> dict[str, Any]:
-    versions = {"reverie_brian": reverie_brian.__version__, "python": platform.python_version()}
-    versions |= {package: version(package) for package in ("brian2", "brian2cuda", "numpy", "scipy")}
-    return {"parameters": plain(parameters), "seed": seed, "target": target, "versions": versions}
+    return {"parameters": plain(parameters), "seed": seed, "target": target, "versions": versions()}
+
+
+def versions() -> dict[str, str]:
+    own = {"reverie_brian": reverie_brian.__version__, "python": platform.python_version()}
+    return own | {package: version(package) for package in ("brian2", "brian2cuda", "numpy", "scipy")}
 
 
 def plain(value: Any) -> Any:

@@ -13,15 +13,17 @@ from reverie_brian.targets.hooks import connect_all, connect_sorted
 
 NEURON_STATE = ("v", "held", "s", "trace", "current")
 # `continuing` is 0 on the first tick of a new sequence, which starts from rest.
+# `listening` is 0 while the spikes that arrive are still those of the sequence before.
 _RESTART = """
 v = continuing * v + (1 - continuing) * v_rest
 held *= continuing
 trace *= continuing
-current *= continuing"""
+current *= continuing
+arriving *= listening"""
 
 
 class Circuit:
-    """Between ticks the whole state lies in variables: a tick begins by sending the spikes of the last."""
+    """A tick begins by sending the spikes of the last, so it uses the weights as they are by then."""
 
     def __init__(
         self, values: dict[str, Any], connections: Connections, seed: int, dtype: Any, target: str | None
@@ -34,10 +36,10 @@ class Circuit:
             self.cells = cells = NeuronGroup(
                 n,
                 "\n".join(f"{name} : 1" for name in names)
-                + "\ninhibition : 1 (shared)\ncontinuing : 1 (shared)",
+                + "".join(f"\n{name} : 1 (shared)" for name in ("inhibition", "continuing", "listening")),
                 threshold="s > 0",
                 reset="",
-                events={"sent": "s * continuing > 0"},
+                events={"sent": "s > 0"},
                 namespace=numbers,
             )
             spread = values["tau_spread"] ** generator(seed, "leak").uniform(-1, 1, n)
@@ -46,6 +48,9 @@ class Circuit:
             update = "\n".join(
                 [_RESTART, statements("neuron"), statements("trace"), "arriving = 0\ndrive = 0"]
             )
+
+            if not values["sigma"]:
+                update = update.replace("randn()", "0")  # the draws are most of a neuron's cost
 
             self.inputs = NeuronGroup(values["n_in"], "u : 1", threshold="u != 0", reset="")
             self.input_synapses = Synapses(
@@ -109,7 +114,7 @@ def _recurrent(
         on_pre=on_pre,
         on_post=on_post,
         on_event={"deliver": "sent"},
-        delay=dict.fromkeys(on_pre | on_post, 0 * ms),
+        delay=dict.fromkeys(on_pre | on_post, 0 * ms) | {"deliver": numbers["recurrent_delay"] * ms},
         namespace=numbers,
     )
     connect_sorted(synapses, connections.counts, connections.targets, w=connections.weights)

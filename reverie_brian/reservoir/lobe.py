@@ -27,14 +27,14 @@ _WATCHED_TICKS, _SATURATED_HZ = 200, 150  # a neuron is held for 5 ticks after a
 
 @dataclass(frozen=True)
 class Result:
-    """Arrays with a row for each tick. `spikes`, `trace` and `v` are there if they were recorded."""
+    """Arrays with a row for each tick. `spikes`, `trace` and `v` are None unless they were recorded."""
 
     output: np.ndarray
     spike_counts: np.ndarray
     rate_hz: float
-    spikes: np.ndarray | None = None
-    trace: np.ndarray | None = None
-    v: np.ndarray | None = None
+    spikes: Any = None
+    trace: Any = None
+    v: Any = None
 
 
 class Reservoir:
@@ -222,6 +222,7 @@ class Reservoir:
         for name, array in self._circuit.state().items():
             array[:] = self.v_rest if name == "v" else 0
         self._words[:], self._simulation.step, self._watched = 0, 0, (0, 0)
+        self._simulation.set_in_transit(self._circuit.recurrent.deliver, False)
 
     def covariance(self, neurons: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray] | None:
         """The covariance of spikes over the history, and whose it is. None until the history is full.
@@ -286,7 +287,8 @@ class Reservoir:
         trained, arrays = self.readout.stored() if self.readout else (None, {})
         header = {"parameters": self._values, "seed": self.seed, "tick": self.tick, "readout": trained}
         arrays |= {**vars(self._connections()), **self._circuit.state(), **self._circuit.learned()}
-        return header, arrays | {"w_in": self.w_in, "history": self._words}
+        transit = self._simulation.in_transit(self._circuit.recurrent.deliver)
+        return header, arrays | {"w_in": self.w_in, "history": self._words, "in_transit": transit}
 
     @classmethod
     def _restored(cls, archive: Archive, target: str | None) -> Self:
@@ -304,6 +306,8 @@ class Reservoir:
         }.items():
             array[:] = archive.array(name, array.shape)
         lobe.w_in, lobe._simulation.step = archive.array("w_in"), header["tick"]
+        transit = archive.array("in_transit", (lobe.recurrent_delay, lobe.n_neurons))
+        lobe._simulation.set_in_transit(lobe._circuit.recurrent.deliver, transit)
         lobe.readout = header["readout"] and TrainedReadout.restored(header["readout"], archive)
         return lobe
 
@@ -328,7 +332,9 @@ class Reservoir:
         feed = {
             (circuit.inputs, "u"): checked_array("The input", inputs, inputs.shape, self.dtype),
             (circuit.cells, "inhibition"): per_tick("inhibition", inhibition),
-            (circuit.cells, "continuing"): np.ones((ticks, 1), self.dtype),
+            **{
+                (circuit.cells, name): np.ones((ticks, 1), self.dtype) for name in ("continuing", "listening")
+            },
         }
         if self.plasticity != "delta":
             if targets is not None:
@@ -353,18 +359,21 @@ class Reservoir:
         neurons = np.sort(generator(self.seed, "features").choice(self.n_neurons, size, replace=False))
         batch = max(1, 500_000 // (self.n_neurons * hold))  # frames whose traces stay in the cache
         traces = np.empty((batch * hold, self.n_neurons), self.dtype)
+        ticks = np.arange(len(frames) * hold)
+        begun = -np.inf if starts is None else hold * np.flatnonzero(starts)[np.cumsum(starts) - 1]
+        ages = ticks - np.broadcast_to(begun, len(frames)).repeat(hold)
         for first in range(0, len(frames), batch):
             feed = self._feed(frames[first : first + batch].repeat(hold, axis=0))
-            continuing = feed[self._circuit.cells, "continuing"]
-            if starts is not None:
-                continuing[::hold, 0] = ~starts[first : first + batch]
-            for rows, words, into in self._stretches(len(continuing)):
+            age = ages[first * hold : (first + batch) * hold, None]
+            feed[self._circuit.cells, "continuing"] = age > 0
+            feed[self._circuit.cells, "listening"] = age > self.recurrent_delay
+            for rows, words, into in self._stretches(len(age)):
                 into[self._circuit.cells, "trace"] = traces[rows]
                 self._simulation.run(
                     len(words), feed={probe: table[rows] for probe, table in feed.items()}, into=into
                 )
                 self._watch(words)
-            yield traces[hold - 1 : len(continuing) : hold].take(neurons, axis=1)
+            yield traces[hold - 1 : len(age) : hold].take(neurons, axis=1)
 
     def _watch(self, words: np.ndarray) -> np.ndarray:
         """Count each tick's spikes, and report a reservoir whose state says nothing about its input."""

@@ -62,7 +62,7 @@ class TrainedReadout:
             if len(wanted) < 10:
                 raise InputError(f"fit needs at least 10 frames after the washout of {washout}.")
         require_memory(32 * len(wanted) * n_features * (SEGMENTS if classes else 1), "This fit")
-        centre, spread = frames.mean(axis=0), np.where(np.ptp(frames, axis=0) > 0, frames.std(axis=0), 1)
+        centre, spread = standard_scale(frames)
         features = _features(tracer, (frames - centre) / spread, lengths)[-len(wanted) :]
         folds = stretches(len(wanted)) if lengths is None else np.arange(len(wanted))
         return cls(centre, spread, Ridge.fit(features, wanted, folds), classes, np.ndim(targets) == 1)
@@ -88,6 +88,11 @@ class TrainedReadout:
     def restored(cls, header: dict[str, Any], archive: Archive) -> "TrainedReadout":
         ridge = Ridge(archive.array("ridge"), archive.array("intercept"), header["penalty"], header["error"])
         return cls(archive.array("centre"), archive.array("spread"), ridge, header["classes"], header["flat"])
+
+
+def standard_scale(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's mean and standard deviation, which is taken as 1 if the channel is constant."""
+    return frames.mean(axis=0), np.where(np.ptp(frames, axis=0) > 0, frames.std(axis=0), 1)
 
 
 def indicator(labels: Any, count: int) -> tuple[np.ndarray, list[Any]]:

@@ -66,6 +66,22 @@ class Declaration:
             found[name] = Preset(str(preset.get("about", "")), self.checked(section(preset, "values")))
         return found
 
+    @property
+    def synapse(self) -> str:
+        kinds = Parameter("synapse", "excitatory", choices=("excitatory", "inhibitory"))
+        return str(kinds.check(self.table.get("synapse", kinds.default)))
+
+    @property
+    def fixed_in_fits(self) -> dict[str, Any]:
+        check_keys("[fits]", section(self.table, "fits"), ("fixed", "forms"))
+        return self.checked(section(section(self.table, "fits"), "fixed"))
+
+    @property
+    def forms(self) -> dict[str, dict[str, Any]]:
+        """The restricted forms in which the rule is fitted, each with the values that it holds."""
+        forms = section(section(self.table, "fits"), "forms")
+        return {name: self.checked(section(forms, name)) for name in forms}
+
     def parameter(self, name: str) -> Parameter:
         if name not in self.parameters:
             raise unknown(f"parameter of {self.name}:", name, self.parameters)
@@ -143,4 +159,6 @@ def load_declaration(source: PathLike) -> Declaration:
         declaration = Declaration(path.stem, str(source), text, table, parameters)
         for preset in (None, *declaration.presets):
             declaration.resolve(preset)
+        for checked_when_read in ("synapse", "fixed_in_fits", "forms"):
+            getattr(declaration, checked_when_read)
     return declaration

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from reverie_brian.errors import InputError
-from reverie_brian.io.files import PathLike
+from reverie_brian.io.files import PathLike, staged
 from reverie_brian.rules.declaration import Declaration, blaming, load_declaration, section
 from reverie_brian.rules.describe import describe
 from reverie_brian.rules.dynamics import SIDES, Dynamics, parse_dynamics
@@ -90,7 +93,16 @@ class Rule:
         return [name for name, trace in self.dynamics.traces.items() if trace.side == side]
 
     def replace(self, **changes: Any) -> "Rule":
-        checked = self.declaration.checked(changes)
+        return self.with_values(self.declaration.checked(changes))
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole declaration with these values, as a file that `load_rule` reads."""
+        with staged(Path(path).parent) as stage:
+            text = tomli_w.dumps(self.declaration.table | {"values": self.settings}, multiline_strings=True)
+            (stage / Path(path).name).write_text(text, encoding="utf-8")
+
+    def with_values(self, checked: dict[str, Any]) -> "Rule":
+        """As `replace`, for values that are checked and in SI units already."""
         if checked.keys() & section(self.declaration.table, "variants").keys():
             return _with_values(self.declaration, self.values | checked)
         return Rule(self.declaration, self.values | checked, self.dynamics)

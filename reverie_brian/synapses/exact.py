@@ -75,7 +75,7 @@ class _ExactSynapses(RuleSynapses):
 
     def relay_delayed_events(self) -> None:
         for event in [name for name in self._sources if name not in SIDES]:
-            relay = self._add_relay(event, self._sources[event])
+            relay = self._add_relay(event, self._sources[event], one_each=True)
             relay.variables.add_reference("stdp_now", self.timer, index=self._time_index)
             units = self.variables[f"_synaptic_{self._code.rule.dynamics.events[event].side}"].get_value()
             counts = np.bincount(units, minlength=len(relay.source))

@@ -15,7 +15,7 @@ from reverie_brian.rules.rule import RuleLike
 from reverie_brian.synapses.attach import check_spiking, dense_matrix
 from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, on_grid, put_on_grid
 from reverie_brian.synapses.wiring import RuleSynapses
-from reverie_brian.targets.hooks import add_synaptic_variable, one_off_code, require_within
+from reverie_brian.targets.hooks import add_synaptic_variable, connect_late, one_off_code, require_within
 from reverie_brian.targets.sources import check_given_spikes
 
 
@@ -96,7 +96,7 @@ class PlasticSynapses(RuleSynapses):
             if side in shared:
                 self._add_neuron_traces(side)
         for event, group in inputs.items():
-            self._add_relay(event, group)
+            self._add_relay(event, group, one_each=len(group) == 1)
 
     @property
     def rule(self) -> Rule:
@@ -182,7 +182,7 @@ class PlasticSynapses(RuleSynapses):
             for side in SIDES if dts["pre"] != dts["post"] else ():
                 self._stop_sharing(side)
             for relay in self._relays.values():
-                relay.connect(namespace={})
+                connect_late(relay)
         elif dts != self._started and self._has_delays():
             raise InputError(f"dt cannot change between runs: {self.name} could lose the spikes in transit.")
         if not self._started or self._grows:

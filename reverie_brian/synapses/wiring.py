@@ -74,11 +74,13 @@ class RuleSynapses(Synapses):
         self._traces[side] = traces
         self.contained_objects.append(traces)
 
-    def _add_relay(self, event: str, source: Any) -> Synapses:
+    def _add_relay(self, event: str, source: Any, one_each: bool) -> Synapses:
         """Synapses onto these synapses, which carry an event that is neither side's spike."""
         relay = Synapses(
             source, self, on_pre=" ", delay=0 * second, clock=source.clock, name=f"{self.name}_{event}_in"
         )
+        # If no synapse is reached twice in a step, every target can work on them all at once.
+        relay.variables["_synaptic_post"].unique = one_each
         relay.pre.order = 2  # after both sides' spikes
         self._relays[event] = relay
         self.contained_objects.append(relay)

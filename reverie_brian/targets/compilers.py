@@ -7,7 +7,8 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -55,7 +56,9 @@ class Compiler:
                 f"Cannot write to the build cache {product.parent}: {error.strerror}. "
                 "Set REVERIE_BRIAN_CACHE to a folder that you can write to."
             ) from None
-        with workspace as folder:
+        with workspace as folder, _taking_turns(product):
+            if product.exists():
+                return product
             code, built = Path(folder, key + self.suffix), Path(folder, product.name)
             code.write_text(source, encoding="utf-8")
             folders = [f"-I{include}", f"-I{include / 'brianlib'}"] if include else []
@@ -66,6 +69,17 @@ class Compiler:
                 raise TargetError(f"{self.command[0]} could not compile {code}:\n{done.stderr[:2000]}")
             built.replace(product)  # atomic, so another process finds all of the file or none
         return product
+
+
+@contextmanager
+def _taking_turns(product: Path) -> Iterator[None]:
+    """Let one process compile while others wait. Where locks do not work, each compiles its own."""
+    import fcntl  # only where there is a compiler: Windows lacks it
+
+    with product.with_suffix(".lock").open("w") as lock:
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def cache_directory() -> Path:

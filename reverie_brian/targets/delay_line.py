@@ -83,6 +83,10 @@ class DelayLine:
                 return False
         return True
 
+    def recent(self, step: int) -> list[np.ndarray]:
+        """The ring's rows for the spikes that are still in transit before this step, oldest first."""
+        return [self.ring[(step - age) % len(self.ring)] for age in range(self.delays.max(initial=0), 0, -1)]
+
     # What Brian2's NumPy templates call.
 
     def push(self, spikes: np.ndarray) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,17 @@ from brian2.devices.device import RuntimeDevice
 from numpy.typing import ArrayLike
 
 from reverie_brian.errors import InputError
+
+
+@contextmanager
+def preferring(ours: dict[str, Any]) -> Iterator[None]:
+    """Change Brian2's preferences for a while. One that this version lacks is skipped."""
+    theirs = {name: prefs[name] for name in ours if name in prefs}
+    try:
+        prefs.update({name: ours[name] for name in theirs})
+        yield
+    finally:
+        prefs.update(theirs)
 
 
 def _runs_later(variable: Any) -> bool:
@@ -53,10 +66,20 @@ def announce_nested(synapses: Synapses) -> None:
     getattr(get_device(), "synapses", set()).add(synapses)
 
 
+def connect_late(synapses: Synapses) -> None:
+    """Connect all to all while a run is being prepared."""
+    synapses.codeobj_class = _setup_code()
+    synapses.connect(namespace={})
+    synapses.codeobj_class = None
+
+
+def _setup_code() -> Any:
+    return get_device().code_object_class(fallback_pref="codegen.string_expression_target")
+
+
 def one_off_code(group: Any, code: str) -> Any:
     """A callable that runs statements once on every element, in step with the device's other work."""
-    kind = get_device().code_object_class(fallback_pref="codegen.string_expression_target")
-    return create_runner_codeobj(group, code, "stateupdate", run_namespace={}, codeobj_class=kind)
+    return create_runner_codeobj(group, code, "stateupdate", run_namespace={}, codeobj_class=_setup_code())
 
 
 def connect_sorted(

@@ -11,8 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from brian2 import prefs
+
 from reverie_brian.targets.compilers import Compiler
 
+HEADER = "brianlib/reverie.h"
 _INCLUDE = re.compile(r"(?m)^\s*#include.*$")
 _ENTRY = re.compile(r"(?m)^void (_(?:run|before_run|after_run|debugmsg)_\w+)\(\)")
 _NUMBER = r"(?P<number>-? ?\d+(?:\.\d*)?(?:e[-+]?\d+)?)"
@@ -73,6 +76,23 @@ def merged(plain: Iterable[str], code_objects: dict[str, str]) -> str:
     return "\n".join(parts)
 
 
+def has_own_files(device: Any, directory: str) -> bool:
+    """Whether a user's own headers or sources are involved. The cache cannot see when those change."""
+    options = [code.compiler_kwds for code in device.code_objects.values()]
+    headers = {
+        *device.headers,
+        *prefs.codegen.cpp.headers,
+        *(name for o in options for name in o.get("headers", [])),
+    }
+    generated = all(
+        not Path(name).is_absolute() and Path(directory, name).is_file() and ".." not in name
+        for name in device.writer.source_files
+    )
+    return bool(
+        headers - {f'"{HEADER}"', "<curand.h>"} or any(o.get("sources") for o in options) or not generated
+    )
+
+
 def read_project(directory: Path, writer: Any) -> tuple[dict[str, str], dict[str, str], str]:
     """The project's plain sources and its code objects by name, and all its headers in one text."""
     plain: dict[str, str] = {}
@@ -118,5 +138,9 @@ def build_program(
     with ThreadPoolExecutor() as pool:
         objects = list(pool.map(compile_unit, units))
     (directory / "numbers").write_bytes(b"".join(numbers.cells))
-    (directory / "main").unlink(missing_ok=True)
-    shutil.copy(compiler.build("", ".exe", [*map(str, objects), *link_flags]), directory / "main")
+    install(compiler.build("", ".exe", [*map(str, objects), *link_flags]), directory)
+
+
+def install(program: Path, directory: Path) -> None:
+    (directory / "main").unlink(missing_ok=True)  # it may be running
+    shutil.copy(program, directory / "main")

@@ -150,6 +150,27 @@ class Simulation:
         self._finishers = [o.after_run for o in objects if getattr(o, "needs_after_run", False)]
         device.changed = False
 
+    def in_transit(self, pathway: Any) -> np.ndarray:
+        """A pathway's spikes of the steps that its longest delay spans, as (steps, sources), oldest first."""
+        slots = self._recent(pathway)
+        spikes = np.zeros((len(slots), len(pathway.source)), bool)
+        for row, slot in zip(spikes, slots, strict=True):
+            row[slot[: slot[-1]] - pathway.source.start] = True
+        return spikes
+
+    def set_in_transit(self, pathway: Any, spikes: ArrayLike) -> None:
+        """The reverse of `in_transit`. False clears the pathway."""
+        slots = self._recent(pathway)
+        for row, slot in zip(np.broadcast_to(spikes, (len(slots), len(pathway.source))), slots, strict=True):
+            sources = np.flatnonzero(row) + pathway.source.start
+            slot[: len(sources)], slot[-1] = sources, len(sources)
+
+    def _recent(self, pathway: Any) -> list[np.ndarray]:
+        self.prepare()
+        if self._device.mirror is not None:
+            self._device.mirror.lend(pathway.queue.ring)
+        return list(pathway.queue.recent(self.step))
+
     def _in_order(self) -> list[BrianObject]:
         """Brian2's schedule, with ties in the order of `add`: names depend on what else is alive."""
         added = {part.id: k for k, whole in enumerate(self._added) for part in _with_contents([whole])}

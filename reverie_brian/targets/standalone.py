@@ -5,8 +5,7 @@ import itertools
 import os
 import shlex
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +19,10 @@ from jinja2 import ChoiceLoader, PrefixLoader
 
 from reverie_brian.targets.compilers import cpp_compiler
 from reverie_brian.targets.draws import DRAWS
+from reverie_brian.targets.hooks import preferring
 from reverie_brian.targets.loops import LoopGenerator, single_precision, with_counted_draws
 from reverie_brian.targets.machine import usable_cores
-from reverie_brian.targets.merging import build_program
+from reverie_brian.targets.merging import HEADER, build_program, has_own_files
 from reverie_brian.targets.whole_run import WholeRun
 
 _FAST_TEMPLATES = ("stateupdate", "threshold", "synapses", "synapses_push_spikes")
@@ -81,7 +81,7 @@ class ReverieCppDevice(CPPStandaloneDevice):
             if all(variables.get(draw, own) is own for draw, own in _BRIANS_DRAWS.items()):
                 abstract_code = {None: _counted(abstract_code[None], variables)}
             compiler_kwds = rest["compiler_kwds"] = dict(rest.get("compiler_kwds") or {})
-            compiler_kwds["headers"] = [*compiler_kwds.get("headers", []), '"brianlib/reverie.h"']
+            compiler_kwds["headers"] = [*compiler_kwds.get("headers", []), f'"{HEADER}"']
         with _own_threads():
             code = super().code_object(owner, name, abstract_code, variables, template_name, *more, **rest)
         if code.name in self.analyses:
@@ -115,7 +115,7 @@ class ReverieCppDevice(CPPStandaloneDevice):
             real=c_data_type(prefs.core.default_float_dtype),
             single_run=WholeRun(self).is_single,
         )
-        writer.write("brianlib/reverie.h", header)
+        writer.write(HEADER, header)
 
     def generate_makefile(
         self, writer: Any, compiler: str, compiler_flags: str, linker_flags: str, **rest: Any
@@ -127,21 +127,8 @@ class ReverieCppDevice(CPPStandaloneDevice):
         super().generate_makefile(writer, compiler, compiler_flags, linker_flags, **rest)
 
     def compile_source(self, directory: str, compiler: str, debug: bool, clean: bool) -> None:
-        headers = {*self.headers, *prefs.codegen.cpp.headers}
-        headers.update(
-            name for code in self.code_objects.values() for name in code.compiler_kwds.get("headers", [])
-        )
-        sources = [
-            name for code in self.code_objects.values() for name in code.compiler_kwds.get("sources", [])
-        ]
-        ours = all(
-            Path(directory, name).resolve().is_relative_to(Path(directory).resolve())
-            for name in self.writer.source_files
-        )
-        if debug or sources or not ours or headers - {'"brianlib/reverie.h"'}:
-            super().compile_source(
-                directory, compiler, debug, clean
-            )  # the cache cannot see a user's own files
+        if debug or has_own_files(self, directory):
+            super().compile_source(directory, compiler, debug, clean)
             return
         started = time.perf_counter()
         build_program(Path(directory), self.writer, WholeRun(self).each_step, cpp_compiler(), *self.flags)
@@ -160,13 +147,6 @@ def _counted(code: str, variables: dict[str, Any]) -> str:
     return with_counted_draws(code, variables, new_key)
 
 
-@contextmanager
-def _own_threads() -> Iterator[None]:
+def _own_threads() -> AbstractContextManager[None]:
     """Keep Brian2's OpenMP out of the code, and let Ctrl-C end a run with an error, not with results."""
-    ours = {"devices.cpp_standalone.openmp_threads": 0, "core.stop_on_keyboard_interrupt": False}
-    theirs = {name: prefs[name] for name in ours if name in prefs}
-    try:
-        prefs.update({name: ours[name] for name in theirs})
-        yield
-    finally:
-        prefs.update(theirs)
+    return preferring({"devices.cpp_standalone.openmp_threads": 0, "core.stop_on_keyboard_interrupt": False})

@@ -1,6 +1,20 @@
 """Tasks for the lag network and the reservoir, each beside plain baselines, and sweeps over them."""
 
 from reverie_brian.tasks import puzzles
-from reverie_brian.tasks.sequences import hits, last_symbol_accuracy, learn, one_hot
+from reverie_brian.tasks.sequences import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot
+from reverie_brian.tasks.series import delay_line, narma10, nrmse
+from reverie_brian.tasks.trains import poisson_pairs
 
-__all__ = ["hits", "last_symbol_accuracy", "learn", "one_hot", "puzzles"]
+__all__ = [
+    "hits",
+    "last_symbol_accuracy",
+    "learn",
+    "one_hot",
+    "Stream",
+    "ngram_hits",
+    "poisson_pairs",
+    "delay_line",
+    "narma10",
+    "nrmse",
+    "puzzles",
+]

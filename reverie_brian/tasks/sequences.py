@@ -1,4 +1,4 @@
-"""Next-symbol prediction: the lag network, pair STDP and n-grams, all scored in one way."""
+"""Next-symbol prediction: the lag network and n-grams, scored in one way."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence

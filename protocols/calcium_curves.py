@@ -1,0 +1,86 @@
+"""One calcium rule gives six types of STDP curve, and potentiates at every timing above 29 Hz.
+
+The parameter sets are those of Graupner and Brunel 2012, for 60 pairs at 1 Hz. A type names the depression
+(D) and potentiation (P) met from left to right, and a prime means that lone spikes depress too. The cortical
+set is run with 75 pairs at each frequency, over every timing.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    SKY,
+    Claim,
+    Outcome,
+    panels,
+    zero_line,
+)
+
+TYPES = {"dp": "DP", "dpd": "DPD", "dpd_prime": "DPD′", "p": "P", "d": "D", "d_prime": "D′"}
+INTERVALS, FREQUENCIES, PHASES = (
+    np.arange(-100.0, 101),
+    np.arange(20, 35.01, 0.25),
+    np.linspace(0, 1, 100, endpoint=False),
+)
+VISIBLE = 0.002  # a smaller change counts as none
+
+
+def curve_type(dw: np.ndarray, lone: float) -> str:
+    signs = np.sign(dw[abs(dw) > VISIBLE])
+    return "".join("P" if sign > 0 else "D" for sign in signs[np.diff(signs, prepend=0) != 0]) + "′" * bool(
+        lone < -VISIBLE
+    )
+
+
+def run(target: str, seed: int) -> Outcome:
+    figure, axes = panels(4, 2, height=1.9)
+    pairs = pd.DataFrame({"dt_ms": [*INTERVALS, 500], "repetitions": 60, "frequency_hz": 1})
+    claims, tables = [], []
+    for ax, (preset, name) in zip([*axes[:3], *axes[4:7]], TYPES.items(), strict=True):
+        *dw, lone = rb.predict(rb.load_rule("calcium", preset), pairs, target=target)["model"]
+        claims.append(
+            Claim.close(
+                f"The set {name} gives a curve of that type", curve_type(np.array(dw), lone) == name, True, 0
+            )
+        )
+        tables.append(pd.DataFrame({"set": preset, "dt_ms": INTERVALS, "dw": dw}))
+        ax.plot(INTERVALS, dw, color=BLUE)
+        zero_line(ax).set(title=name, ylim=(-0.42, 0.32), xlabel="Δt (ms)")
+
+    frequency, phase = (grid.ravel() for grid in np.meshgrid(FREQUENCIES, PHASES, indexing="ij"))
+    sweep = pd.DataFrame({"dt_ms": 1000 * phase / frequency, "repetitions": 75, "frequency_hz": frequency})
+    cortical = rb.load_rule("calcium", "cortical_slices")
+    grid = rb.predict(cortical, sweep, target=target)["model"].to_numpy().reshape(len(FREQUENCIES), -1)
+    last_depression = FREQUENCIES[grid.min(axis=1) < 0].max(initial=0)
+    claims.append(Claim.close("Every timing potentiates above 29 Hz", last_depression, 29, 0.5))
+    tables.append(
+        pd.DataFrame(
+            {
+                "set": "cortical_slices",
+                "frequency_hz": FREQUENCIES,
+                "dw": grid.min(axis=1),
+                "dw_max": grid.max(axis=1),
+            }
+        )
+    )
+
+    axes[3].fill_between(FREQUENCIES, grid.min(axis=1), grid.max(axis=1), color=SKY, linewidth=0)
+    axes[3].axvline(29, color="black", linestyle="--", linewidth=0.8)
+    zero_line(axes[3]).set(title="Cortical, all timings", xlabel="Frequency (Hz)")
+    for frequency_hz, colour in ((22, ORANGE), (32, GREEN)):
+        axes[7].plot(PHASES, grid[frequency_hz == FREQUENCIES][0], color=colour, label=f"{frequency_hz} Hz")
+    zero_line(axes[7]).set(title="Cortical", xlabel="Δt / period", ylim=(-0.45, 0.8))
+    axes[7].legend(
+        ncols=2, handlelength=0.8, columnspacing=0.8, handletextpad=0.4, borderaxespad=0, loc="upper center"
+    )
+    figure.supylabel("Relative weight change", fontsize=8)
+    return Outcome(claims, figure, pd.concat(tables), {"cortical": cortical})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

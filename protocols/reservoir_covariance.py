@@ -1,0 +1,93 @@
+"""The covariance recovers planted assemblies, and its learning rule ignores independent neurons.
+
+Three groups of neurons each share a noisy input. A fourth fires as fast, but independently. Plain Hebbian
+learning, η⟨s_i s_j⟩, strengthens every pair that fires; the covariance rule subtracts what chance explains.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    Claim,
+    Outcome,
+    panels,
+    plot_bars,
+    plot_weights,
+)
+
+SIZE, ETA = 30, 0.001
+GROUP = np.arange(4).repeat(SIZE)
+
+
+def run(target: str, seed: int) -> Outcome:
+    n, rng = len(GROUP), np.random.default_rng(seed)
+    w_in = 6 * np.hstack([np.eye(4)[GROUP, :3], np.eye(n)[:, -SIZE:]])
+    lobe = rb.Reservoir(
+        w_in=w_in, connection_probability=0.5, input_bias=1, sigma=1, seed=seed, target=target
+    )
+    lobe.run(rng.normal(size=(lobe.hist_depth - 1, lobe.n_in)))
+    too_early = lobe.covariance()
+    lobe.run(rng.normal(size=(1, lobe.n_in)))
+    covariance, _ = lobe.covariance() or (np.zeros((n, n)), None)
+    np.fill_diagonal(covariance, np.nan)
+
+    before, spikes = lobe.w.toarray(), lobe.history.astype(float)
+    lobe.apply_covariance_rule(ETA)
+    changes = {
+        "Covariance rule": lobe.w.toarray() - before,
+        "Plain Hebbian": ETA * spikes.T @ spikes / len(spikes),
+    }
+    same = GROUP[:, None] == GROUP
+    pairs = {"Within an assembly": same & (GROUP < 3), "Independent": same & (GROUP == 3)}
+    rows = [
+        (kind, rule, dw[chosen & (before != 0)].mean())
+        for kind, chosen in pairs.items()
+        for rule, dw in changes.items()
+    ]
+    table = pd.DataFrame(rows, columns=["pairs", "rule", "dw"])
+    dw, chance = table.set_index(["pairs", "rule"])["dw"], ETA * spikes[:, GROUP == 3].mean() ** 2
+    partner = np.nanargmax(covariance, axis=1)
+    claims = [
+        Claim.close("The covariance is None until the history is full", too_early is None, True, 0),
+        Claim.close(
+            "Each assembly neuron covaries most with one of its own",
+            GROUP[partner][GROUP < 3],
+            GROUP[GROUP < 3],
+            0,
+        ),
+        Claim.above(
+            "The rule strengthens assemblies by more than chance would",
+            dw["Within an assembly", "Covariance rule"],
+            chance,
+        ),
+        Claim.close(
+            "Plain Hebbian learning adds η × rate² to independent pairs",
+            dw["Independent", "Plain Hebbian"] / chance,
+            1,
+            0.1,
+        ),
+        Claim.close(
+            "The covariance rule adds nothing, on that scale",
+            dw["Independent", "Covariance rule"] / chance,
+            0,
+            0.1,
+        ),
+    ]
+
+    figure, (matrix, bars) = panels(2, height=2.7)
+    plot_weights(matrix, covariance, centre=0, label="Covariance of spikes").set(
+        xlabel="Neuron", ylabel="Neuron"
+    )
+    plot_bars(bars, table.assign(dw=table["dw"] * 1e6), "pairs", "rule", "dw").set(
+        ylabel="Mean weight change (× 10⁻⁶)"
+    )
+    entries = (
+        pd.DataFrame(covariance).rename_axis(index="i", columns="j").stack().reset_index(name="covariance")
+    )
+    return Outcome(claims, figure, pd.concat([table, entries]), {"eta": ETA, **lobe.parameters})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

@@ -1,0 +1,83 @@
+"""At the source's defaults, memory lies in the membranes and traces, and the recurrence adds nothing.
+
+A ridge readout recalls a random input from k frames ago, and the capacity is the sum of its r² over k
+(Jaeger 2001). A slower lobe holds no more than a fast one, but what it holds is older. In the memory preset
+the recurrence is what remembers, best at multiples of its delay of about three frames.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    COLOURS,
+    Claim,
+    Outcome,
+    panels,
+    plot_bars,
+)
+from reverie_brian.tasks import (
+    delay_line,
+)
+
+N, TRAIN, TEST, DELAYS = 512, 3000, 1000, 25
+LOBES = {"Fast": 10, "Medium": 25, "Slow": 50, "Integrator": 100}
+
+
+def run(target: str, seed: int) -> Outcome:
+    u = np.random.default_rng(seed).uniform(-1, 1, TRAIN + TEST)
+    past = delay_line(u, DELAYS)[:, ::-1]
+    settings: dict[str, dict] = {name: {"tau_m": tau, "ticks_per_frame": 5} for name, tau in LOBES.items()}
+    settings["Memory preset"] = {"preset": "memory"}
+    rows = []
+    for name, parameters in settings.items():
+        for wiring, probability in (("Recurrent", 0.04), ("No recurrence", 0)):
+            lobe = rb.Reservoir(
+                N, n_in=1, n_out=1, connection_probability=probability, seed=seed, target=target, **parameters
+            )
+            recalled = lobe.fit(u[:TRAIN], past[:TRAIN]).predict(u[TRAIN:])
+            rows += [
+                (name, wiring, k, np.corrcoef(recalled[:, k], past[TRAIN:, k])[0, 1] ** 2)
+                for k in range(DELAYS)
+            ]
+    table = pd.DataFrame(rows, columns=["lobe", "wiring", "delay", "r_squared"])
+    totals = table.groupby(["lobe", "wiring"], sort=False)["r_squared"].sum()
+    recurrent, alone = totals[:, "Recurrent"], totals[:, "No recurrence"]
+    curves_of = table[table["wiring"] == "Recurrent"].groupby("lobe", sort=False)
+    age = {name: np.average(curve["delay"], weights=curve["r_squared"]) for name, curve in curves_of}
+    claims = [
+        # By chance alone each r² is about 1 / TEST.
+        Claim.above(
+            "Every lobe holds ten times what chance gives", recurrent[list(LOBES)], 10 * DELAYS / TEST
+        ),
+        Claim.above("The slowest lobe's memory is older than the fastest's", age["Integrator"], age["Fast"]),
+        Claim.close(
+            "At the defaults, recurrence changes no lobe's capacity by a tenth",
+            (recurrent / alone)[list(LOBES)],
+            1,
+            0.1,
+        ),
+        Claim.above(
+            "In the memory preset it more than doubles the capacity",
+            recurrent["Memory preset"],
+            2 * alone["Memory preset"],
+        ),
+    ]
+
+    figure, (curves, bars) = panels(2, width_ratios=[4, 5])
+    for (name, curve), colour in zip(
+        curves_of,
+        [*COLOURS[2:], "black"],
+        strict=True,
+    ):
+        curves.plot(curve["delay"], curve["r_squared"], color=colour, label=name)
+    curves.set(xlabel="Delay (frames)", ylabel="Recall, r²")
+    curves.legend()
+    shown = totals.reset_index().replace({"lobe": {"Memory preset": "Memory\npreset"}})
+    plot_bars(bars, shown, "lobe", "wiring", "r_squared").set(ylabel="Memory capacity (frames)")
+    return Outcome(claims, figure, table, {"n_neurons": N, "settings": settings})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

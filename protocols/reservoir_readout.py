@@ -1,0 +1,62 @@
+"""The Hebbian readout learns on every tenth tick, only for positive outputs, and ends at the clamp.
+
+One output starts with positive weights and one with negative ones. The rule has no target and can only
+potentiate, so the first drifts to +w_max whatever the input, and the second never changes.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Claim,
+    Outcome,
+    panels,
+)
+
+N, ETA, FINE, TICKS = 200, 0.01, 60, 3000
+
+
+def run(target: str, seed: int) -> Outcome:
+    start = np.outer([0.05, -0.05], np.ones(N))
+    lobe = rb.Reservoir(
+        N, connection_probability=0.1, w_out=start, input_bias=1.2, reflex_eta=ETA, seed=seed, target=target
+    )
+    course, steps, positive = [start], [], False
+    for tick in range(1, FINE + 1):
+        output = lobe.step(np.zeros(lobe.n_in))
+        steps.append(ETA * lobe.trace_pre * (positive and tick % 10 == 0))
+        course.append(lobe.w_out)
+        positive = output[0] > 0
+    changes = np.diff(course, axis=0)[:, 0]
+    ticks = [*range(FINE + 1), *range(2 * FINE, TICKS + 1, FINE)]
+    for _ in ticks[FINE + 1 :]:
+        lobe.run(np.zeros((FINE, lobe.n_in)))
+        course.append(lobe.w_out)
+    tenth = np.arange(1, FINE + 1) % 10 == 0
+    claims = [
+        Claim.close("Between tenth ticks nothing changes", changes[~tenth], 0, 0),
+        Claim.above("On tenth ticks the positive output's weights rise", changes[tenth].sum(), 0),
+        Claim.close("They rise by reflex_eta times the trace", changes, steps, 1e-12),
+        Claim.close("The negative output's weights never change", lobe.w_out[1], start[1], 0),
+        Claim.close("The positive output's weights all end at w_max", lobe.w_out[0], lobe.w_max, 0),
+    ]
+
+    table = pd.DataFrame(np.mean(course, axis=2), columns=["positive", "negative"]).assign(tick=ticks)
+    figure, (early, late) = panels(2)
+    early.step(table["tick"][: FINE + 1], table["positive"][: FINE + 1], where="post", color=BLUE)
+    early.set(xlabel="Tick", ylabel="Mean weight, positive output")
+    late.plot(table["tick"], table["positive"], color=BLUE, label="Positive output")
+    late.plot(table["tick"], table["negative"], color=ORANGE, label="Negative output")
+    late.axhline(lobe.w_max, color=GREY, linestyle="--", linewidth=0.8, label="w_max")
+    late.set(xlabel="Tick", ylabel="Mean weight")
+    late.legend(loc="center right")
+    return Outcome(claims, figure, table, lobe.parameters)
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

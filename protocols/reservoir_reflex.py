@@ -1,0 +1,63 @@
+"""A reflex signal makes the Fast lobe learn five times as fast, and leaves the other lobes alone.
+
+Two equal ensembles get the same input and noise. One also gets a reflex signal for the middle third of the
+run. The readouts start positive and stay far below the clamp, so only the learning rate differs.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    COLOURS,
+    Claim,
+    Outcome,
+    panels,
+)
+
+N, THIRD, CHUNK = 200, 300, 10
+
+
+def run(target: str, seed: int) -> Outcome:
+    # Just under the threshold of 0.1, then over it with the opposite sign, then silent.
+    signal = np.repeat([0.09, -0.5, 0], THIRD)
+    options = {"connection_probability": 0.1, "input_bias": 1.2, "w_out": np.full((1, N), 0.01), "n_in": 1}
+    courses = {}
+    for name, factor in (("plain", 0), ("gated", 1)):
+        ensemble = rb.Ensemble(N, seed=seed, target=target, **options)  # type: ignore[arg-type]
+        means = [[0.01] * 4]
+        for part in signal.reshape(-1, CHUNK):
+            ensemble.run(np.zeros(CHUNK), reflex_signal=factor * part)
+            means.append([lobe.w_out.mean() for lobe in ensemble.lobes.values()])
+        courses[name] = pd.DataFrame(means, CHUNK * np.arange(len(means)), list(ensemble.lobes))
+    gated, plain = (courses[name].iloc[:: THIRD // CHUNK].diff().iloc[1:] for name in ("gated", "plain"))
+    ratios = gated / plain
+    claims = [
+        Claim.close(
+            "With the signal, the Fast lobe learns five times as much", ratios["Fast"].iloc[1], 5, 1e-9
+        ),
+        Claim.close(
+            "Below the threshold, and afterwards, it learns as usual", ratios["Fast"].iloc[[0, 2]], 1, 1e-9
+        ),
+        Claim.close("The other lobes are unaffected", ratios.drop(columns="Fast"), 1, 1e-9),
+    ]
+
+    figure, (ax,) = panels(1)
+    ax.axvspan(THIRD, 2 * THIRD, color="0.92", label="|reflex_signal| > 0.1")
+    for lobe, colour in zip(ensemble.lobes, COLOURS, strict=False):
+        ax.plot(courses["gated"][lobe], color=colour, label=lobe)
+    ax.plot(courses["plain"]["Fast"], color=BLUE, linestyle="--", label="Fast, with no signal")
+    ax.set(xlabel="Time (ms)", ylabel="Mean readout weight")
+    ax.legend(loc="upper left")
+    return Outcome(
+        claims,
+        figure,
+        pd.concat(courses, names=["ensemble", "tick"]).reset_index(),
+        ensemble.lobes["Fast"].parameters,
+    )
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

@@ -1,0 +1,60 @@
+"""The eligibility trace is a sum of geometric decays, one for each spike.
+
+It loses the fraction dt / tau_trace on each tick. That is not quite an exponential: 20 ticks after a spike
+it stands at 0.358, where exp(−1) is 0.368.
+"""
+
+import numpy as np
+import pandas as pd
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Claim,
+    Outcome,
+    panels,
+)
+
+SPIKES, TICKS = np.array([10, 50, 60, 66, 130]), np.arange(200)
+
+
+def run(target: str, seed: int) -> Outcome:
+    lobe = rb.Reservoir(w=[[0]], w_in=[[1]], sigma=0, target=target)
+    result = lobe.run(40.0 * np.isin(TICKS, SPIKES), record=("trace", "spikes"))
+    ages = TICKS[:, None] - SPIKES
+    theory = np.where(ages >= 0, (1 - 1 / lobe.tau_trace) ** ages, 0).sum(axis=1)
+    claims = [
+        Claim.close("The neuron spikes at each pulse", result.spikes[:, 0], np.isin(TICKS, SPIKES), 0),
+        Claim.close("The trace equals the closed form", result.trace[:, 0], theory, 1e-12),
+        Claim.close(
+            "One time constant after a lone spike it is 0.95^20", result.trace[30, 0], 0.358486, 1e-6
+        ),
+    ]
+
+    figure, (ax,) = panels(1)
+    ax.plot(TICKS, theory, color=GREY, label="Closed form")
+    ax.plot(TICKS[::2], result.trace[::2, 0], "o", color=BLUE, markersize=2, label="Trace")
+    ax.plot(
+        SPIKES,
+        np.full(len(SPIKES), -0.12),
+        "|",
+        color=ORANGE,
+        markersize=7,
+        markeredgewidth=1.5,
+        label="Spikes",
+    )
+    ax.set(xlabel="Time (ms)", ylabel="Eligibility trace")
+    ax.legend()
+    return Outcome(
+        claims,
+        figure,
+        pd.DataFrame({"tick": TICKS + 1, "trace": result.trace[:, 0], "theory": theory}),
+        lobe.parameters,
+    )
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

@@ -1,0 +1,116 @@
+"""Pair STDP, the lag network and the reservoir on the same sequences, beside n-grams.
+
+The answer follows its cue at once (first order), or four symbols later among random ones (long range), or is
+the XOR of two earlier symbols (conjunctive). For pair STDP each symbol is a spike of its own cell every
+10 ms, and the prediction is the weights times the traces. The reservoir's ridge readout is told the answers
+and sees the traces of each third of a trial, so it needs no recurrence here.
+"""
+
+import numpy as np
+import pandas as pd
+from brian2 import ms
+
+import reverie_brian as rb
+from reverie_brian.cli import run_as_script
+from reverie_brian.report import (
+    BLUE,
+    GREY,
+    Claim,
+    Outcome,
+    panels,
+)
+from reverie_brian.tasks import (
+    Stream,
+    hits,
+    last_symbol_accuracy,
+    learn,
+    ngram_hits,
+    one_hot,
+    puzzles,
+)
+
+TRAIN, TEST, PAUSE = 600, 300, 30  # trials, and symbols' worth of silence between them for pair STDP
+
+
+def trials(task: str, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Rows of symbols that end in the answer, and the number of answers."""
+    if task == "Conjunctive":
+        return np.array(puzzles.delayed_xor().trials)[rng.permutation(count) % 4], 2
+    cues = rng.permutation(count) % 4
+    if task == "First order":
+        return np.column_stack([cues + 4, cues]), 4
+    # The distractors are drawn from the cues themselves, so only the position tells which one counts.
+    return np.column_stack([cues + 4, rng.integers(4, 8, (count, 3)), cues]), 4
+
+
+def pair_stdp(train: np.ndarray, test: np.ndarray, target: str) -> np.ndarray:
+    rule = rb.load_rule("pair", w_min=-np.inf, w_max=np.inf)
+    times = 10 * (np.arange(train.shape[1]) + PAUSE * np.arange(len(train))[:, None])
+    cells = range(train.max() + 1)
+    weights = (
+        rb.replay({cell: times[train == cell] * ms for cell in cells}, rule, target=target)
+        .fillna(0)
+        .to_numpy()
+    )
+    ages = 10 * np.arange(test.shape[1] - 1, 0, -1)
+    return np.asarray(np.exp(-ages * ms / rule.tau_plus) @ one_hot(test[:, :-1], len(cells)) @ weights.T)
+
+
+def run(target: str, seed: int) -> Outcome:
+    rng, rows, chance = np.random.default_rng(seed), [], {}
+    for task in ("First order", "Long range", "Conjunctive"):
+        (train, answers), (test, _) = trials(task, TRAIN, rng), trials(task, TEST, rng)
+        n, streams, chance[task] = (
+            train.max() + 1,
+            [Stream.of(part.tolist()) for part in (train, test)],
+            1 / answers,
+        )
+        found = {"Pair STDP": hits(pair_stdp(train, test, target)[:, :answers], test[:, -1]).mean()}
+        for name, cells in (("Lag network", 0), ("Lags with binding", np.inf)):
+            net = rb.LagNetwork(n, 4, coincidence_cells=cells, connection_decay=0, target=target)
+            found[name] = last_symbol_accuracy(learn(net, train.tolist()), test.tolist(), answers)
+        for name, probability in (("Reservoir", 0.05), ("Reservoir, no recurrence", 0)):
+            lobe = rb.Reservoir(
+                400, preset="classify", n_in=n, connection_probability=probability, seed=seed, target=target
+            )
+            found[name] = np.mean(
+                lobe.fit(one_hot(train[:, :-1], n), train[:, -1]).predict(one_hot(test[:, :-1], n))
+                == test[:, -1]
+            )
+        for order in (2, 5):
+            found[f"{order}-gram"] = ngram_hits(streams[0], streams[1], order, answers)[
+                np.roll(streams[1].starts, -1)
+            ].mean()
+        rows += [(task, model, accuracy) for model, accuracy in found.items()]
+    table = pd.DataFrame(rows, columns=["task", "model", "accuracy"])
+    score = table.set_index(["task", "model"])["accuracy"]
+    far, both = score["Long range"], score["Conjunctive"]
+    claims = [
+        Claim.above("Every model learns first-order transitions", score["First order"], 0.95),
+        Claim.above("The lag network finds the cue four symbols back", far["Lag network"], 0.95),
+        Claim.below("Pair STDP, with one matrix for all lags, mostly misses it", far["Pair STDP"], 0.5),
+        Claim.below(
+            "Neither solves XOR: no linear rule can pass 3 in 4",
+            both[["Pair STDP", "Lag network"]],
+            0.75 + 1e-9,
+        ),
+        Claim.above(
+            "Binding and the reservoir both solve it", both[["Lags with binding", "Reservoir"]], 0.95
+        ),
+    ]
+
+    figure, axes = panels(3, height=2.1, sharex=True, sharey=True)
+    for ax, (task, shown) in zip(axes, table.groupby("task", sort=False), strict=True):
+        colours = [GREY if "gram" in model else BLUE for model in shown["model"]]
+        ax.bar_label(
+            ax.barh(shown["model"], shown["accuracy"], color=colours), fmt="%.2f", fontsize=6, padding=2
+        )
+        ax.axvline(chance[str(task)], color="black", linestyle="--", linewidth=0.8)
+        ax.set(title=task, xlim=(0, 1.2), xticks=[0, 0.5, 1])
+    axes[0].invert_yaxis()
+    axes[1].set(xlabel="Accuracy (dashed: chance)")
+    return Outcome(claims, figure, table, {"train": TRAIN, "test": TEST})
+
+
+if __name__ == "__main__":
+    run_as_script(__file__)

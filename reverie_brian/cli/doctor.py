@@ -1,0 +1,12 @@
+from argparse import Namespace
+
+from reverie_brian.report.results import versions
+from reverie_brian.targets.compilers import cache_directory
+from reverie_brian.targets.health import check_targets
+
+
+def run(arguments: Namespace) -> None:
+    print(", ".join(f"{name} {version}" for name, version in versions().items()))
+    print(f"Build cache: {cache_directory()}")
+    for target, works, detail in check_targets():
+        print(f"{target:6} {'works' if works else 'does not work':14} {detail}", flush=True)

@@ -1,0 +1,63 @@
+import sys
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from reverie_brian.cli.common import messages, settings
+from reverie_brian.io.files import staged
+from reverie_brian.io.table import write_csv
+from reverie_brian.report import BLUE, ORANGE, panels, plot_weights, save_result, style
+from reverie_brian.report.figures import literal
+from reverie_brian.reservoir.model import resolve
+from reverie_brian.tasks.series import SeriesResult, run_series
+
+_DRAWN_FRAMES = 200
+
+
+def run(arguments: Namespace) -> None:
+    options = {
+        name: getattr(arguments, name) for name in ("predict", "horizon", "test_fraction", "seed", "target")
+    }
+    parameters = settings(arguments)
+    resolve(None, {name: value for name, value in parameters.items() if name != "preset"})
+    with staged(arguments.out) as stage, style():
+        result, names = run_series(arguments.file, **options, **parameters)
+        lobe, used = result.reservoir, {"file": arguments.file, **options, **result.reservoir.parameters}
+        save_result(stage, "reservoir", _figure(result, names), result.scores, used, lobe.target, lobe.seed)
+        columns = {"actual": result.actual, **result.predicted}
+        table = pd.concat(
+            {model: pd.DataFrame(values, columns=names) for model, values in columns.items()}, axis=1
+        )
+        write_csv(
+            table.set_axis([f"{name} ({model})" for model, name in table.columns], axis=1),
+            stage / "reservoir_predictions.csv",
+        )
+        lobe.save(stage / "reservoir.npz")
+    write_csv(result.scores, sys.stdout)
+    messages.print(f"Scored on {len(result.actual):,} held-out cases. Wrote {arguments.out}/reservoir.png")
+
+
+def _figure(result: SeriesResult, names: list[Any]) -> Figure:
+    figure, (shown, bars) = panels(2, height=2.6, width_ratios=[2, 1])
+    predicted = result.predicted["reservoir"]
+    if "accuracy" in result.scores:
+        classes = np.union1d(result.actual, predicted)
+        counts = (
+            pd.crosstab(result.actual, predicted)
+            .reindex(classes, fill_value=0)
+            .reindex(columns=classes, fill_value=0)
+        )
+        plot_weights(shown, counts, label="Sequences").set(xlabel="Predicted label", ylabel="True label")
+    else:
+        shown.plot(result.actual[:_DRAWN_FRAMES, 0], color="black", linewidth=0.9, label="Actual")
+        shown.plot(predicted[:_DRAWN_FRAMES, 0], color=ORANGE, linewidth=0.9, label="Reservoir")
+        shown.set(xlabel="Held-out frame", ylabel=literal(names[0]))
+        shown.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2)
+    models, scores = (result.scores[column] for column in result.scores)
+    bars.bar_label(bars.barh(models, scores, color=BLUE), fmt="%.3f", fontsize=7, padding=2)
+    bars.set(xlabel="Accuracy" if "accuracy" in result.scores else "RMS error / SD", xmargin=0.25)
+    bars.invert_yaxis()
+    return figure

@@ -1,0 +1,169 @@
+"""Time-series tasks for the reservoir, always beside a persistence or majority baseline and a linear one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reverie_brian.errors import InputError
+from reverie_brian.io.files import PathLike
+from reverie_brian.io.series import read_series
+from reverie_brian.reservoir import Reservoir
+from reverie_brian.reservoir.ridge import Ridge, stretches
+from reverie_brian.reservoir.training import checked_series, indicator, segment_means, standard_scale
+from reverie_brian.rules.parameters import Parameter
+
+WASHOUT, DELAY_LINE = 50, 20  # frames
+
+
+def narma10(frames: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Uniform inputs, and the tenth-order series of Atiya and Parlos 2000 that each one leads to."""
+    rng = np.random.default_rng(seed)
+    while True:
+        u, y = rng.uniform(0, 0.5, frames + 100), np.zeros(frames + 101)
+        for t in range(9, frames + 100):
+            y[t + 1] = min(
+                0.3 * y[t] + 0.05 * y[t] * y[t - 9 : t + 1].sum() + 1.5 * u[t - 9] * u[t] + 0.1, 10
+            )
+        if y.max() < 10:  # now and then the recurrence diverges, and is drawn again
+            return u[100:], y[101:]
+
+
+def nrmse(predicted: np.ndarray, actual: np.ndarray) -> float:
+    """The root-mean-square error over the standard deviation, averaged over any columns."""
+    return float(np.mean(np.sqrt(np.mean(np.square(predicted - actual), axis=0)) / np.std(actual, axis=0)))
+
+
+def delay_line(inputs: np.ndarray, taps: int = DELAY_LINE) -> np.ndarray:
+    """Each frame's inputs beside those of the frames before it."""
+    columns = inputs.reshape(len(inputs), -1)
+    padded = np.vstack([np.tile(columns[0], (taps - 1, 1)), columns])
+    return np.lib.stride_tricks.sliding_window_view(padded, taps, axis=0).reshape(len(inputs), -1)
+
+
+@dataclass(frozen=True)
+class SeriesResult:
+    scores: pd.DataFrame  # a row for each model
+    actual: np.ndarray  # the held-out targets or labels
+    predicted: dict[str, np.ndarray]
+    reservoir: Reservoir
+
+
+def forecast(
+    inputs: Any,
+    targets: Any = None,
+    *,
+    horizon: int = 1,
+    test_fraction: float = 0.2,
+    preset: str = "memory",
+    **options: Any,
+) -> SeriesResult:
+    """Predict the targets (by default the inputs) `horizon` frames ahead, and score the last part.
+
+    Persistence repeats the last target that would be known. The linear model reads 20 frames of input.
+    `options` go to `Reservoir`.
+    """
+    inputs = checked_series("The input", inputs, "channels")
+    horizon = Parameter("horizon", 1, integer=True, low=1 if targets is None else 0).check(horizon)
+    targets = inputs if targets is None else checked_series("targets", targets, "outputs", len(inputs))
+    known = np.roll(targets, max(horizon, 1), axis=0)[horizon:]
+    inputs, targets = inputs[: max(len(inputs) - horizon, 0)], targets[horizon:]
+    split = round(len(inputs) * (1 - _checked_fraction(test_fraction)))
+    if split < 2 * WASHOUT or len(inputs) - split < 5:
+        raise InputError(f"{len(inputs)} frames are too few: training needs {2 * WASHOUT}, and testing 5.")
+    if np.any(np.ptp(targets[split:], axis=0) == 0):
+        raise InputError(
+            "A target is constant over the held-out frames, so its error has no scale. Leave it out."
+        )
+    lobes = _with_control(inputs.shape[1], preset, options)
+    predicted = {
+        name: lobe.fit(inputs[:split], targets[:split], washout=WASHOUT).predict(inputs[split:])
+        for name, lobe in lobes.items()
+    }
+    taps = delay_line(_standardised(inputs, inputs[:split]))
+    linear = Ridge.fit(taps[WASHOUT:split], targets[WASHOUT:split], stretches(split - WASHOUT))
+    predicted |= {"linear": linear.predict(taps[split:]), "persistence": known[split:]}
+    scores = pd.DataFrame(
+        [(name, nrmse(y, targets[split:])) for name, y in predicted.items()], columns=["model", "nrmse"]
+    )
+    return SeriesResult(scores, targets[split:], predicted, lobes["reservoir"])
+
+
+def classify(
+    sequences: Sequence[Any],
+    labels: Any,
+    *,
+    held_out: Any = None,
+    test_fraction: float = 0.2,
+    preset: str = "classify",
+    **options: Any,
+) -> SeriesResult:
+    """Learn the labels of (frames, channels) sequences, and score those held out (a part of each class).
+
+    The linear model reads the inputs' own means over the same segments. `options` go to `Reservoir`.
+    """
+    sequences = [
+        checked_series(f"Sequence {k}", sequence, "channels") for k, sequence in enumerate(sequences)
+    ]
+    members, classes = indicator(labels, len(sequences))
+    labels = np.asarray(classes)[members.argmax(axis=1)]
+    if held_out is None:
+        order = pd.Series(np.random.default_rng(options.get("seed", 0)).random(len(labels))).groupby(labels)
+        held_out = order.rank(pct=True) <= _checked_fraction(test_fraction) + 1e-9
+    held_out = np.asarray(held_out, bool)
+    if held_out.shape != labels.shape or held_out.all() or not held_out.any():
+        raise InputError("There must be sequences both to train on and to test on. Give more of each class.")
+    train, test = ([sequences[k] for k in np.flatnonzero(part)] for part in (~held_out, held_out))
+    lobes = _with_control(sequences[0].shape[1], preset, options)
+    predicted = {name: lobe.fit(train, labels[~held_out]).predict(test) for name, lobe in lobes.items()}
+    frames = _standardised(np.vstack(sequences), np.vstack(train))
+    means = segment_means(iter([frames]), np.array(list(map(len, sequences))))
+    linear = Ridge.fit(means[~held_out], members[~held_out], np.arange(len(train)))
+    predicted["linear"] = np.asarray(classes)[linear.predict(means[held_out]).argmax(axis=1)]
+    predicted["commonest class"] = np.full(len(test), classes[members[~held_out].sum(axis=0).argmax()])
+    scores = pd.DataFrame(
+        [(n, np.mean(y == labels[held_out])) for n, y in predicted.items()], columns=["model", "accuracy"]
+    )
+    return SeriesResult(scores, labels[held_out], predicted, lobes["reservoir"])
+
+
+def run_series(
+    file: PathLike, *, predict: Sequence[str] | str = (), horizon: int | None = None, **options: Any
+) -> tuple[SeriesResult, list[str]]:
+    """Classify a file's labelled sequences, or forecast its series. Also names what is predicted.
+
+    Columns named in `predict` are inferred from the others or, with a `horizon`, forecast from all.
+    With none named, every column is forecast one frame ahead.
+    """
+    series = read_series(file)
+    if series.sequences is not None:
+        if predict or horizon is not None:
+            raise InputError(f"{file} holds labelled sequences, so there is no column or horizon to choose.")
+        sequences = [frames.to_numpy() for _, frames in series.values.groupby(series.sequences)]
+        return classify(sequences, series.labels, held_out=series.held_out, **options), ["label"]
+    names = list(dict.fromkeys(map(series.column, [predict] if isinstance(predict, str) else predict)))
+    if horizon is None:
+        horizon = 0 if 0 < len(names) < series.values.shape[1] else 1
+    if horizon == 0 and len(names) in (0, series.values.shape[1]):
+        raise InputError("With a horizon of 0, some columns must be predicted and others left as inputs.")
+    # A target's own past is a fair input only if the prediction lies ahead of it.
+    inputs, names = series.values.drop(columns=[] if horizon else names), names or list(series.values)
+    return forecast(inputs, series.values[names], horizon=horizon, **options), names
+
+
+def _with_control(n_in: int, preset: str, options: dict[str, Any]) -> dict[str, Reservoir]:
+    """The reservoir, and the same one with no recurrence."""
+    options = {"n_in": n_in, "preset": preset, **options}
+    control: dict[str, Any] = options | {"connection_probability": 0, "w": None}
+    return {"reservoir": Reservoir(**options), "no recurrence": Reservoir(**control)}
+
+
+def _standardised(frames: np.ndarray, training: np.ndarray) -> np.ndarray:
+    centre, spread = standard_scale(training)
+    return np.asarray((frames - centre) / spread)
+
+
+def _checked_fraction(fraction: float) -> float:
+    return float(Parameter("test_fraction", 0.2, positive=True, high=0.99).check(fraction))
