@@ -125,7 +125,7 @@ def test_a_second_clock_leaves_delays_and_order_alone_after_64_seconds(target):
     simulation.step = 700_000
     heard, slow = simulation.run(200, record=[(cell, "heard"), (cell, "slow")])
     assert list(np.unique(heard[4:])) == list(range(700_004, 700_200, 7))
-    assert slow[-1] == sum(range(70_000, 70_020))
+    assert slow[-1] == sum(range(700_000, 700_200, 10))
 
 
 def test_capital_letters_partial_assignments_and_second_runs_keep_their_values(target):

@@ -138,7 +138,8 @@ def test_a_failed_point_is_recorded_and_a_changed_sweep_is_refused(tmp_path):
 def test_a_task_gives_what_a_direct_call_gives_and_compiles_once(cli, write, tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "cache"))
     data = write("u.csv", "u\n" + "\n".join(map(str, np.sin(np.arange(300) / 5))))
-    text = 'task = "reservoir"\n[fixed]\nfile = "u.csv"\nn_neurons = 100\n[grid]\ntau_m = ["10 ms", "40 ms"]\ninput_gain = [1, 2.5]\n'
+    text = 'task = "reservoir"\n[fixed]\nfile = "u.csv"\nn_neurons = 100\n'
+    text += '[grid]\ntau_m = ["10 ms", "40 ms"]\ninput_gain = [1, 2.5]\n'
     status, out, _ = cli("sweep", file := write("s.toml", text), "--workers", 2)
     direct = rb.forecast(np.sin(np.arange(300) / 5), n_neurons=100, tau_m=40, input_gain=1).scores["nrmse"]
     assert (status, list(pd.read_csv(io.StringIO(out)).iloc[2, 3:7])) == (

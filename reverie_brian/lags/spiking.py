@@ -17,7 +17,6 @@ from reverie_brian.synapses.attach import (
     one_to_one,
     steps_per_tick,
 )
-from reverie_brian.targets.hooks import announce_nested
 
 _PARAMETERS = ("stdp_lags", *model.PER_LAG, "hebbian_rate")
 
@@ -65,10 +64,10 @@ class LagSynapses(LagPathways):
             # Equal numbers mark one and the same neuron, which the Hebbian term leaves out.
             apart = side == "post" and _parent(source).id != _parent(target).id
             cells.cell = -1 if apart else np.arange(neurons.start, neurons.stop)
-            self._nested.append(one_to_one(neurons, cells, "heard_post = 1", name=f"{cells.name}_feed"))
+            nested.append(one_to_one(neurons, cells, "heard_post = 1", name=f"{cells.name}_feed"))
             return cells
 
-        self._nested: list[Synapses] = []
+        nested: list[Synapses] = []
         pre = activity("pre", source)
         post = activity("post", target, events={"predicting": f"p != 0 and {pre._ticking}"})
         super().__init__(pre, post, *model.per_lag(values), values["hebbian_rate"], steps, name=name)
@@ -81,8 +80,8 @@ class LagSynapses(LagPathways):
             }
             out = one_to_one(post, target, on_prediction, model="prediction = p_pre : 1", **options)
             out.pre.when, out.pre.order = "end", STAGE + 1
-            self._nested.append(out)
-        self.contained_objects.extend([pre, post, *self._nested])
+            nested.append(out)
+        self.contained_objects.extend([pre, post, *nested])
 
     @property
     def lag_weights(self) -> np.ndarray:
@@ -110,8 +109,6 @@ class LagSynapses(LagPathways):
     def before_run(self, run_namespace: dict[str, Any]) -> None:
         for neurons in self._populations:
             check_unchanged(neurons, self._dt)
-        for nested in self._nested:
-            announce_nested(nested)
         super().before_run(run_namespace)
 
 

@@ -19,7 +19,6 @@ from reverie_brian.synapses.attach import (
     steps_per_tick,
 )
 from reverie_brian.targets import check_seed
-from reverie_brian.targets.hooks import announce_nested
 
 SPIKED = 10  # the order, at the end of a step, at which the tick's spikes and traces are known
 
@@ -137,11 +136,11 @@ class TraceReadout(HebbianReadout):
         cells.run_on_event("tick", f"s = heard\nheard = 0\n{statements('trace')}")
         schedule(cells.thresholder["tick"], cells.resetter["tick"], cells.thresholder["spike"], after=0)
         self._population, self._dt = source, source.clock.dt_
-        self._feed = one_to_one(source, cells, "heard_post = 1", name=f"{name}_feed")
+        feed = one_to_one(source, cells, "heard_post = 1", name=f"{name}_feed")
         super().__init__(cells, values, steps, name)
         self.connect(namespace={})
         self.w = w_out.ravel()
-        self.contained_objects.extend([cells, self._feed])
+        self.contained_objects.extend([cells, feed])
 
     @property
     def outputs(self) -> NeuronGroup:
@@ -162,5 +161,4 @@ class TraceReadout(HebbianReadout):
 
     def before_run(self, run_namespace: dict[str, Any]) -> None:
         check_unchanged(self._population, self._dt)
-        announce_nested(self._feed)
         super().before_run(run_namespace)

@@ -27,7 +27,7 @@ def attempt(job: Job, parameters: dict[str, Any], seed: int) -> Ending:
 
 
 def on_processes(job: Job, work: Work, workers: int) -> Iterator[tuple[int, Ending]]:
-    """A dying worker takes the pool with it. The points that were running are then tried again, each alone."""
+    """A dying worker takes the pool with it. The points that were running are tried again, each alone."""
     waiting = deque(work)
     while waiting:
         suspects = yield from _until_broken(job, work, waiting, min(workers, len(waiting)))

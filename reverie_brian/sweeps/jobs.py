@@ -147,7 +147,7 @@ class Protocol(Job):
 
 @dataclass(frozen=True)
 class Function(Job):
-    """A callable, or `FILE.py:NAME`. It returns a number or a dict of them, and gets `seed` if it takes one."""
+    """A callable, or `FILE.py:NAME`. It returns a number or a dict, and gets `seed` if it takes one."""
 
     source: Callable[..., Any] | str
 

@@ -48,14 +48,14 @@ class Specification:
             else (Task if what in Task.OPTIONS else Protocol)(what)
         )
         for name, values in grid.items():
-            if isinstance(values, str | Mapping) or not np.iterable(values) or not len(values):
+            if isinstance(values, str | Mapping) or not np.iterable(values) or not list(values):
                 raise InputError(f"The grid needs a list of values for {name}, but has {values!r}.")
         for name in {*grid, *fixed} & {"seed", "failure"} | grid.keys() & fixed.keys():
             raise InputError(
                 f"{name!r} is taken: the sweep uses it itself, or it is both fixed and in the grid."
             )
-        seeds = seeds if np.iterable(seeds) else range(check_seed(seeds))
-        if not 0 < (count := len(seeds) * math.prod(map(len, grid.values()))) <= MAX_POINTS:
+        seeds = list(seeds) if np.ndim(seeds) else range(check_seed(seeds))
+        if not 0 < (count := math.prod(map(len, [seeds, *grid.values()]))) <= MAX_POINTS:
             raise InputError(
                 f"A sweep has from 1 to {MAX_POINTS:,} points, counting seeds, and this has {count:,}."
             )

@@ -7,6 +7,7 @@ import numpy as np
 from brian2 import Quantity, Synapses, have_same_dimensions, second
 
 from reverie_brian.errors import InputError
+from reverie_brian.targets.hooks import announce_nested
 from reverie_brian.targets.sources import check_given_spikes
 
 
@@ -42,6 +43,7 @@ def one_to_one(source: Any, target: Any, on_pre: str, offset: int = 0, **options
     """Synapses from each source i to target i + offset. They let a helper group hear a user's spikes."""
     synapses = Synapses(source, target, on_pre=on_pre, delay=0 * second, clock=source.clock, **options)
     synapses.connect(j=f"i + {offset}", namespace={})
+    announce_nested(synapses)
     return synapses
 
 

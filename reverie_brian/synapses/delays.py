@@ -7,7 +7,7 @@ import numpy as np
 from brian2 import Quantity, have_same_dimensions, second
 
 from reverie_brian.errors import InputError
-from reverie_brian.targets.hooks import require_within
+from reverie_brian.targets.hooks import add_synaptic_variable, require_within
 
 DELAY_NAMES = {"pre": "axonal_delay", "post": "dendritic_delay"}
 _HALF = 0.5 + 1e-6  # 0.15 ms / 0.1 ms falls just short of 1.5, but halves must all round up
@@ -34,9 +34,19 @@ def on_grid(delay: float, dt: float) -> float:
     return math.floor(delay / dt + _HALF) * dt
 
 
-def put_on_grid(pathway: Any, expression: str = "delay") -> None:
+def copy_delays(synapses: Any, source: Any, pathway: Any, extra: float) -> None:
+    """Give a pathway another's delays, plus some seconds. Brian2 cannot have both in one statement."""
+    if "stdp_delay" not in synapses.variables:
+        add_synaptic_variable(synapses, "stdp_delay", second, np.float64)
+    for each in (source, pathway):
+        each.variables.add_reference("stdp_delay", synapses)
+    source.stdp_delay.set_item("True", "delay", namespace={})
+    pathway.delay.set_item("True", f"stdp_delay + {extra!r} * second", namespace={})
+
+
+def put_on_grid(pathway: Any) -> None:
     """Store each synapse's delay as the whole number of steps that Brian2 will use."""
     message = f"Every {DELAY_NAMES[pathway.prepost]} must be finite and not negative."
     require_within(pathway.variables["delay"], 0, 2**31 * pathway.clock.dt_, message)
-    rounded = f"floor(({expression}) / _source_dt + {_HALF}) * _source_dt"
+    rounded = f"floor(delay / _source_dt + {_HALF}) * _source_dt"
     pathway.delay.set_item("True", rounded, namespace={})

@@ -13,7 +13,7 @@ from reverie_brian.rules import SIDES, Rule, load_rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.rule import RuleLike
 from reverie_brian.synapses.attach import check_spiking, dense_matrix
-from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, on_grid, put_on_grid
+from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, copy_delays, on_grid, put_on_grid
 from reverie_brian.synapses.wiring import RuleSynapses
 from reverie_brian.targets.hooks import add_synaptic_variable, connect_late, one_off_code, require_within
 from reverie_brian.targets.sources import check_given_spikes
@@ -243,8 +243,9 @@ class PlasticSynapses(RuleSynapses):
                 )
                 extra = self.rule.values[event.delay] if event.delay else 0.0
                 if side not in self._uniform:
-                    pathway.variables.add_reference("stdp_delay", getattr(self, side), "delay")
-                    put_on_grid(pathway, f"stdp_delay + {extra!r} * second")
+                    if event.delay:
+                        copy_delays(self, getattr(self, side), pathway, extra)
+                    put_on_grid(pathway)
                 elif asked := float(self._asked[side]) + extra:
                     pathway.delay = on_grid(asked, pathway.clock.dt_) * second
                     if side in self._traces and not event.delay:

@@ -82,6 +82,7 @@ class RuleSynapses(Synapses):
         # If no synapse is reached twice in a step, every target can work on them all at once.
         relay.variables["_synaptic_post"].unique = one_each
         relay.pre.order = 2  # after both sides' spikes
+        announce_nested(relay)
         self._relays[event] = relay
         self.contained_objects.append(relay)
         return relay
@@ -97,6 +98,4 @@ class RuleSynapses(Synapses):
                 if self.variables.indices[name] == "_idx":
                     relay.variables.add_reference(name, self, index="_postsynaptic_idx")
             relay.pre.code, relay.pre.user_code = self._code.event(event, self._now(event)), ""
-        for nested in (*self._relays.values(), *(traces.feed for traces in self._traces.values())):
-            announce_nested(nested)
         super().before_run(run_namespace)

@@ -100,6 +100,10 @@ class CudaEngine(CppEngine):
             self.check(self.library.copy(host, self.mirrored[host][1], array.nbytes))
             self.lent.add(host)
 
+    def lend_all(self) -> None:
+        for array, _ in self.mirrored.values():
+            self.lend(array)
+
     def run(self, steps: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
         # The feeds are copied, so that none can be mistaken for an array that is mirrored already.
         feeds = [(table.copy(), variable) for table, variable in feeds]
@@ -118,8 +122,7 @@ class CudaEngine(CppEngine):
 
     def close(self) -> None:
         """Hand every array back, before the model's structure changes."""
-        for array, _ in self.mirrored.values():
-            self.lend(array)
+        self.lend_all()
         _release(self.library, self.mirrored)
         self.device.mirror = None
 

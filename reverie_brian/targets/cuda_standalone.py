@@ -1,4 +1,4 @@
-"""`set_device("reverie_cuda")`: brian2cuda's device, set up for CUDA 12 and 13, with a merged and cached build."""
+"""`set_device("reverie_cuda")`: brian2cuda's device with no set-up needed, and a merged, cached build."""
 
 import shlex
 import shutil
@@ -21,7 +21,7 @@ _TOP_LEVEL = ("objects", "network", "rand", "run", "synapses_classes", "main")  
 
 
 class ReverieCudaDevice(CUDAStandaloneDevice):
-    """With `run=False` it builds on a machine with no GPU, for the architecture in REVERIE_BRIAN_CUDA_ARCH."""
+    """With `run=False` it builds with no GPU, for the architecture in REVERIE_BRIAN_CUDA_ARCH."""
 
     def code_object(self, *arguments: Any, **options: Any) -> Any:
         with _preferences():

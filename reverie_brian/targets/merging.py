@@ -23,6 +23,8 @@ _NUMBER = r"(?P<number>-? ?\d+(?:\.\d*)?(?:e[-+]?\d+)?)"
 _CONSTANT = re.compile(rf"(?m)^\s*const \w+ \w+ = {_NUMBER};$")
 _BEFORE_SETTING = r"\] = |_size = |int _num_\w+ = |\bi<|\.resize\(|\.run\(|\.seed\(|new \w+\[|\), "
 _SETTING = re.compile(rf"(?:{_BEFORE_SETTING}){_NUMBER}(?= \+ _i\)|[;,)\]]|\*sizeof)")
+_SIZE = re.compile(rf"/\*size\*/ {_NUMBER}")
+_SOURCE_RANGE = re.compile(r"(SynapticPathway \w+\(\s*\w+,\s*)(\d+), (\d+)\);")
 _TABLE = """
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,7 +123,12 @@ def build_program(
     """Write `main`. Only the code that runs on every step is worth full optimisation."""
     plain, code_objects, headers = read_project(directory, writer)
     numbers = Numbers()
-    code_objects = {name: numbers.from_constants(text) for name, text in code_objects.items()}
+    code_objects = {
+        name: numbers.lift(_SIZE, numbers.from_constants(text)) for name, text in code_objects.items()
+    }
+    plain["objects"] = numbers.lift(
+        _SIZE, _SOURCE_RANGE.sub(r"\1/*size*/ \2, /*size*/ \3);", plain["objects"])
+    )
     cold = [numbers.lift(_SETTING, plain.pop(name)) for name in ("objects", "main")] + [plain.pop("run")]
     units = {
         "-O2": merged([], {name: text for name, text in code_objects.items() if name in each_step}),

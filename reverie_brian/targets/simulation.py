@@ -119,6 +119,8 @@ class Simulation:
         self._engine.run(steps, every, feeds, records + filled)
         for finish in self._finishers:
             self._set_clocks()
+            if self._device.mirror is not None:
+                self._device.mirror.lend_all()
             finish()
         return [table for table, _ in records]
 

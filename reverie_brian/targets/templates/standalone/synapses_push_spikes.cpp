@@ -3,7 +3,7 @@
 {% block before_code %}
 if (!_pathway_of<&{{ owner.name }}>().lay_out(
         {{ get_array_name(owner.synapse_sources, access_data=False) }}, {{ get_array_name(owner.synapse_targets, access_data=False) }},
-        {{ get_array_name(variables['delay'], access_data=False) }}, {{ _source_dt }}, {{ owner.source.start }}, {{ owner.source.stop }})) {
+        {{ get_array_name(variables['delay'], access_data=False) }}, {{ _source_dt }}, /*size*/ {{ owner.source.start }}, /*size*/ {{ owner.source.stop }})) {
     {{ super() }}
 }
 {% endblock %}
