@@ -1,21 +1,55 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+GPU_TESTS := tests/test_agreement.py tests/test_simulation.py tests/test_prediction.py tests/test_more_rules.py \
+	tests/test_lags.py tests/test_reservoir.py tests/test_cuda.py
 
-.PHONY: figures test lint
+.PHONY: figures test lint benchmark test-brian wheels test-gpu
 
 figures: $(VENV)/installed
 	$(BIN)/reverie-brian reproduce --out figures
 
-test: $(VENV)/installed
+test: $(VENV)/tested
 	$(BIN)/pytest -n auto
 
-lint: $(VENV)/installed
+lint: $(VENV)/tested
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+benchmark: $(VENV)/installed
+	$(BIN)/python benchmarks/run.py
+
+# Brian2's own tests, on the reverie_cpp device
+test-brian: $(VENV)/tested
+	$(BIN)/python tests/brian_suite.py reverie_cpp
+
+# The two wheels to carry to a GPU node with no network
+wheels:
+	$(PYTHON) -m pip download --no-deps --only-binary=:all: --python-version 3.12 --dest wheels \
+		brian2==2.10.1 brian2cuda==1.0b1
+
+# With wheels/ present this installs nothing else, and uses the node's own Python.
+ifeq ($(wildcard wheels/*.whl),)
+GPU_PYTHON := $(BIN)/python
+test-gpu: $(VENV)/tested
+else
+GPU_PYTHON := PYTHONPATH=$(CURDIR):$(CURDIR)/build/wheels $(PYTHON)
+test-gpu: build/wheels
+endif
+test-gpu:
+	nvidia-smi --list-gpus
+	$(GPU_PYTHON) -m pytest --gpu -k cuda_on_gpu $(GPU_TESTS)
+	$(GPU_PYTHON) benchmarks/run.py --gpu --repeats 0
+
+build/wheels: $(wildcard wheels/*.whl)
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $@ $^
+
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/tested: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[dev,cuda]'
 	touch $@

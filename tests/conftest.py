@@ -1,15 +1,18 @@
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import brian2
 import pytest
-from hypothesis import settings
 
 from reverie_brian.cli import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
-settings.load_profile("seeded")
+with suppress(ImportError):  # the GPU tests do without it
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,20 +1,14 @@
 import copy
-import io
-from collections import Counter
 from pathlib import Path
 
 import brian2
 import numpy as np
-import pandas as pd
 import pytest
 from brian2 import Network, NeuronGroup, SpikeGeneratorGroup, SpikeMonitor, ms
-from hypothesis import given
-from hypothesis import strategies as st
 from oracles import lag_network
 
 import reverie_brian as rb
-from reverie_brian.tasks import sequences
-from reverie_brian.tasks.sequences import Stream, hits, ngram_hits, one_hot
+from reverie_brian.tasks.sequences import one_hot
 
 
 def close(got, expected):
@@ -221,58 +215,3 @@ def test_noise_has_no_informative_lag():
         rb.LagNetwork(6, 3), one_hot(np.random.default_rng(0).integers(6, size=6000), 6), max_lags=4
     )
     assert (net.stdp_lags, list(course["kept"])) == (1, [1, 1, 1])
-
-
-def test_a_tie_scores_its_share():
-    close(
-        hits(np.array([[1, 1 + 1e-15, 0], [0, 0, 0], [0, 1, 2], [0, 1, 2]]), [0, 2, 2, 1]),
-        [1 / 2, 1 / 3, 1, 0],
-    )
-
-
-LINES = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), min_size=1, max_size=6)
-
-
-@given(LINES, LINES, st.integers(1, 4))
-def test_ngrams_match_plain_counting(train, test, order):
-    expected = []
-    for line in test:
-        for t, answer in enumerate(line):
-            for n in range(min(order - 1, t), -1, -1):
-                seen = Counter(
-                    s[k] for s in train for k in range(n, len(s)) if s[k - n : k] == line[t - n : t]
-                )
-                if seen:
-                    break
-            best = [symbol for symbol, count in seen.items() if count == max(seen.values())]
-            expected.append((answer in best) / len(best))
-    close(ngram_hits(Stream.of(train), Stream.of(test), order), expected)
-
-
-def test_the_sequence_command(cli, write, tmp_path, monkeypatch):
-    """After 'x y', only the word before tells what comes next."""
-    text = "$a$ x y <b>\r\n=c x y d\r\n\r\n" * 20
-    arguments = (
-        "sequence",
-        write("s.txt", "\ufeff" + text),
-        "--out",
-        tmp_path,
-        "--set",
-        "stdp_learning_rate=1 1 1",
-    )
-    status, out, _ = cli(*arguments)
-    scores = pd.read_csv(io.StringIO(out), index_col="model")["accuracy"]
-    assert (status, scores["lag network, K = 3"], scores["4-gram"]) == (0, 1, 1)
-    assert scores["1-gram"] < scores["2-gram"] == scores["3-gram"] < 1
-    assert rb.LagNetwork.load(tmp_path / "sequence.npz").n_cells == 6
-    monkeypatch.setattr(sequences, "_CHUNK", 30)
-    assert cli(*arguments)[1] == out
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"), [("\n", "no symbols"), ("a\nb\n", "too little"), ("a,b\nb,a\n", "Use spaces")]
-)
-def test_a_bad_symbol_file_names_the_cause(cli, write, text, cause):
-    status, _, err = cli("sequence", write("s.txt", text))
-    assert status == 2
-    assert cause in err

@@ -136,6 +136,12 @@ def test_neo_trains_go_in_and_out():
     )
 
 
+def test_elephant_accepts_the_trains():
+    statistics = pytest.importorskip("elephant.statistics")
+    trains = rb.read_spikes({"a": [0.1, 0.2, 0.7], "b": [], "c": [1.9]}, "s").to_neo(0, 2)
+    assert [float(statistics.mean_firing_rate(train)) for train in trains] == [1.5, 0, 0.5]
+
+
 def test_bare_numbers_need_a_unit():
     with pytest.raises(rb.InputError, match="needs a unit of time"):
         rb.read_spikes({"a": [1, 2]})

@@ -18,14 +18,26 @@ def brian_neurons(equations="", reset=""):
     return neurons
 
 
+def connect(synapses):
+    synapses.connect(p=P)
+    synapses.w = f"rand() * {W_MAX}"
+
+
+def checks(neurons, synapses):
+    return {
+        "checks": {
+            "rate": neurons.fired[:].mean() / SECONDS,
+            "weight": synapses.w[:].mean(dtype=float) / W_MAX,
+        }
+    }
+
+
 def brian_run(inputs, neurons, synapses):
     from brian2 import Network, second
 
-    synapses.connect(p=P)
-    synapses.w = f"rand() * {W_MAX}"
+    connect(synapses)
     Network(inputs, neurons, synapses).run(SECONDS * second, namespace=globals())
-    checks = {"rate": neurons.fired[:].mean() / SECONDS, "weight": synapses.w[:].mean(dtype=float) / W_MAX}
-    return device_times() | {"checks": checks}
+    return device_times() | checks(neurons, synapses)
 
 
 def product(device="reverie_cpp"):
@@ -40,6 +52,23 @@ def product(device="reverie_cpp"):
     return brian_run(
         inputs, neurons, rb.PlasticSynapses(inputs, neurons, rule, on_pre="ge += w", dtype=np.float32)
     )
+
+
+def simulation(target):
+    """The same network in `rb.Simulation`, which has its own kernels on the GPU."""
+    from brian2 import Hz, PoissonGroup, second
+
+    import reverie_brian as rb
+
+    rule, result = rb.load_rule("pair", a_plus=A_PLUS, a_minus=A_MINUS, w_max=W_MAX), {}
+    with rb.Simulation(target, seed=1, dtype=np.float32) as run:
+        inputs, neurons = run.add(PoissonGroup(N_INPUTS, RATE * Hz)), run.add(brian_neurons())
+        synapses = run.add(rb.PlasticSynapses(inputs, neurons, rule, on_pre="ge += w", dtype=np.float32))
+        connect(synapses)
+    run.run(0)
+    with stopwatch(result):
+        run.run(SECONDS * second)
+    return result | checks(neurons, synapses)
 
 
 def textbook(device="cpp_standalone", threads=0):
@@ -88,8 +117,8 @@ def annarchy(threads=1):
     """Single precision, with traces on the neurons."""
     import ANNarchy as ann
 
-    ann.setup(dt=0.1, precision="float", num_threads=int(threads))
     net, result = ann.Network(dt=0.1, seed=1), {}
+    net.config(dtype=ann.float32, num_threads=int(threads))
     source = ann.Neuron(
         equations=["p = Uniform(0.0, 1.0)", "dx/dt = -x / 20.0"],
         spike=f"p < {RATE * 1e-4}",
@@ -106,8 +135,9 @@ def annarchy(threads=1):
         reset=f"v = -60.0; y += {A_MINUS}; fired += 1",
     )
     synapse = ann.Synapse(
-        pre_spike=f"g_target += w\nw = clip(w - post.y, 0.0, {W_MAX})",
-        post_spike=f"w = clip(w + pre.x, 0.0, {W_MAX})",
+        pre_spike="g_target += w\nw = clip(w - post.y, w_low, w_high)",
+        post_spike="w = clip(w + pre.x, w_low, w_high)",
+        parameters={"w_low": 0.0, "w_high": W_MAX},
     )
     neurons = net.create(N, neuron)
     projection = net.connect(net.create(N_INPUTS, source), neurons, "exc", synapse)

@@ -28,7 +28,9 @@ def recurrent_input():
     before, after = result.v[-2:].astype(float)
     found = after - before - (lobe.v_rest - before) / lobe.tau_m - 3 * lobe.w_in @ INPUTS[36]
     expected, free = lobe.w @ result.spikes[-2].astype(np.float32), ~result.spikes.any(axis=0)
-    return {"seconds": 0, "checks": {"error": np.abs(found - expected)[free].max() / expected.std()}}
+    error = np.abs(found - expected)[free].max() / expected.std()
+    assert error < 1e-3, error  # single precision allows about 1e-4 of the input's spread
+    return {"error": error}
 
 
 def textbook(device="cpp_standalone", threads=0, expert=False):
@@ -86,11 +88,11 @@ def annarchy(threads=1):
     """Single precision, the input as a sum in the neuron, and no readout at all."""
     import ANNarchy as ann
 
-    ann.setup(dt=1.0, precision="float", num_threads=int(threads))
     net, result = ann.Network(dt=1.0, seed=1), {}
+    net.config(dtype=ann.float32, num_threads=int(threads))
     drive = " + ".join(f"w{c} * u{c}" for c in range(N_IN))
     neuron = ann.Neuron(
-        parameters={f"w{c}": ann.Parameter(0.0) for c in range(N_IN)},
+        parameters={f"w{c}": ann.Parameter(0.0, locality="local") for c in range(N_IN)},
         equations=[
             *(
                 ann.Variable(f"u{c} = sin(2 * pi * (t + 1) / {50.0 + 13 * c})", locality="global")
@@ -105,7 +107,7 @@ def annarchy(threads=1):
     )
     cells = net.create(N, neuron)
     for c, weights in enumerate(np.random.default_rng(1).normal(0, SD_IN, (N_IN, N))):
-        setattr(cells, f"w{c}", weights)
+        setattr(cells, f"w{c}", weights.astype(np.float32))
     net.connect(cells, cells, "exc").fixed_probability(
         P, weights=ann.Normal(0, SD), storage_format="csr", storage_order="pre_to_post"
     )

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from reverie_brian.errors import InputError
 from reverie_brian.io.files import PathLike, staged
 from reverie_brian.rules.declaration import Declaration, blaming, load_declaration, section
@@ -97,6 +95,8 @@ class Rule:
 
     def save(self, path: PathLike) -> None:
         """Write the whole declaration with these values, as a file that `load_rule` reads."""
+        import tomli_w
+
         with staged(Path(path).parent) as stage:
             text = tomli_w.dumps(self.declaration.table | {"values": self.settings}, multiline_strings=True)
             (stage / Path(path).name).write_text(text, encoding="utf-8")

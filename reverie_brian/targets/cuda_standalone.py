@@ -52,7 +52,10 @@ class ReverieCudaDevice(CUDAStandaloneDevice):
         plain, code_objects, headers = read_project(folder, self.writer)
         source = merged([*(plain.pop(name) for name in _TOP_LEVEL), *plain.values()], code_objects)
         install(
-            cuda_compiler().build(source, ".exe", [*self.flags, *_curand_flags()], headers, folder), folder
+            cuda_compiler().build(
+                source, ".exe", ["-rdc=true", *self.flags, *_curand_flags()], headers, folder
+            ),
+            folder,
         )
         self.timers["compile"]["make"] = time.perf_counter() - started
 

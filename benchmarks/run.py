@@ -1,0 +1,182 @@
+"""Time the product beside its peers, and print the ratios as Markdown.
+
+    python benchmarks/run.py [WORKLOAD...] [--repeats N] [--peers PYTHON] [--gpu]
+
+Each contender runs in a process of its own: once cold, with nothing built, and then in turns with the others.
+A contender whose results do not agree with the baseline's stops the benchmark.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Workload:
+    title: str
+    script: str
+    contenders: dict[str, str]  # the baseline comes first
+    tolerance: float  # relative, on every check
+    scale: int = 1
+
+
+def with_peers(**peers):
+    found = {
+        "Textbook Brian2": "textbook",
+        f"Textbook Brian2, {CORES} threads": f"textbook:cpp_standalone:{CORES}",
+    }
+    found["Expert Brian2"] = "expert"
+    for name, function in peers.items():
+        found |= {name: function, f"{name}, {CORES} threads": f"{function}:{CORES}"}
+    return found | {"reverie_brian": "product"}
+
+
+def against_numpy(case):
+    return {"NumPy": f"numpy:{case}", "reverie_brian": f"product:{case}"}
+
+
+# Random streams differ between simulators, so A and B agree only statistically.
+WORKLOADS = {
+    "A": Workload(
+        "A. Competitive STDP", "competitive_stdp", with_peers(ANNarchy="annarchy", NEST="nest"), 0.12
+    ),
+    "B": Workload("B. Reservoir", "reservoir", with_peers(ANNarchy="annarchy"), 0.03),
+    "C-small": Workload("C. 32 cells, for each tick", "multi_lag", against_numpy("small"), 1e-9),
+    "C-dense": Workload("C. 1,024 cells, all active", "multi_lag", against_numpy("dense"), 1e-9),
+    "C-sparse": Workload("C. 1,024 cells, 2% active", "multi_lag", against_numpy("sparse"), 1e-9),
+    "C-single": Workload("C. 32 cells, one call for each tick", "multi_lag", against_numpy("single"), 1e-9),
+    "D": Workload(
+        "D. Protocols, for each parameter set",
+        "protocols",
+        {
+            "Textbook Brian2": "textbook",
+            "reverie_brian, 1 set": "product:1",
+            "reverie_brian, 1,000 sets": "product:1000",
+        },
+        1e-6,
+    ),
+    "covariance": Workload(
+        "Covariance, 1,000 × 8,192", "covariance", {"NumPy": "numpy", "reverie_brian": "product"}, 1e-5
+    ),
+}
+ON_GPU = {
+    f"{name}{scale}": Workload(
+        f"{name} at {scale} × the size",
+        script,
+        {"Textbook brian2cuda": "textbook:cuda_standalone", **ours},
+        0.12,
+        scale,
+    )
+    for name, script, ours in (
+        (
+            "A",
+            "competitive_stdp",
+            {"reverie_cuda": "product:reverie_cuda", "Simulation on cuda": "simulation:cuda"},
+        ),
+        ("B", "reservoir", {"reverie_brian": "product:cuda"}),
+    )
+    for scale in (1, 10)
+}
+
+
+def installed(python, function):
+    module = {"annarchy": "ANNarchy", "nest": "nest"}.get(function.partition(":")[0])
+    return (
+        not module or not subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode
+    )
+
+
+def run_once(workload, function, python, folder):
+    environment = {n: v for n, v in os.environ.items() if not n.startswith(("OPENBLAS_", "OMP_"))}
+    environment |= {"BENCHMARK_FOLDER": f"{folder}/build", "REVERIE_BRIAN_CACHE": f"{folder}/cache"}
+    environment |= {
+        "BENCHMARK_SCALE": str(workload.scale),
+        "PATH": f"{Path(python).parent}:{os.environ['PATH']}",
+    }
+    script, started = (
+        Path(__file__).resolve().parent / "workloads" / f"{workload.script}.py",
+        time.perf_counter(),
+    )
+    folder.mkdir(exist_ok=True)
+    done = subprocess.run(
+        [python, script, function], env=environment, cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"{workload.script} {function} failed:\n{done.stdout[-1500:]}{done.stderr[-3000:]}")
+    last = [line for line in done.stdout.splitlines() if line.startswith("{")][-1]
+    return json.loads(last) | {"process": time.perf_counter() - started}
+
+
+def measure(workload, repeats, peers, scratch):
+    pythons = {
+        f: peers if f.startswith(("annarchy", "nest")) else sys.executable
+        for f in workload.contenders.values()
+    }
+    runs = {
+        name: [] for name, function in workload.contenders.items() if installed(pythons[function], function)
+    }
+    for _ in range(1 + repeats):
+        for k, (name, found) in enumerate(runs.items()):
+            function = workload.contenders[name]
+            # NEST delivers a weight after its depression, and delays the post spike, so it fires less.
+            tolerance = 0.2 if function.startswith("nest") else workload.tolerance
+            found.append(run_once(workload, function, pythons[function], scratch / str(k)))
+            for check, expected in next(iter(runs.values()))[0]["checks"].items():
+                if not abs((value := found[-1]["checks"][check]) / expected - 1) <= tolerance:
+                    sys.exit(f"{workload.title}: {name} has {check} = {value}, and the baseline {expected}.")
+    return runs
+
+
+def duration(seconds):
+    unit, scale = next(
+        pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1] or pair[0] == "µs"
+    )
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def report(workload, runs):
+    print(f"\n**{workload.title}**\n")
+print("| | Simulation | Ratio | Compile | Process, cold / warm | Peak memory | Checks |")
+    print("|---|--:|--:|--:|--:|--:|---|")
+    baseline = next(iter(runs.values()))
+    for name, found in runs.items():
+        cold, warm = found[0], found[1:] or found
+        ratio = statistics.median(
+            theirs["seconds"] / ours["seconds"] for theirs, ours in zip(baseline, found, strict=True)
+        )
+        cells = [
+            duration(statistics.median(run["seconds"] for run in found)),
+            f"{ratio:,.1f}×",
+            duration(cold["compile"]) if cold.get("compile") else "",
+            f"{cold['process']:.1f} / {statistics.median(run['process'] for run in warm):.1f} s",
+            f"{max(run['peak_gb'] for run in warm):.2f} GB",
+            ", ".join(f"{check} {value:.4g}" for check, value in cold["checks"].items()),
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--repeats", type=int, default=2, help="warm runs after the cold one")
+    parser.add_argument("--peers", default=sys.executable, help="a Python that has ANNarchy or NEST")
+    parser.add_argument("--gpu", action="store_true", help="A and B beside brian2cuda")
+    arguments = parser.parse_args()
+    table = ON_GPU if arguments.gpu else WORKLOADS
+    for key in arguments.names or table:
+        with tempfile.TemporaryDirectory() as scratch:
+            report(table[key], measure(table[key], arguments.repeats, arguments.peers, Path(scratch)))
+            if key == "B":
+                error = run_once(table[key], "recurrent_input", sys.executable, Path(scratch, "check"))[
+                    "error"
+                ]
+                print(f"\nThe recurrent input equals W times the spikes, to {error:.0e} of its spread.")
