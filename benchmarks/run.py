@@ -145,7 +145,7 @@ def duration(seconds):
 
 def report(workload, runs):
     print(f"\n**{workload.title}**\n")
-print("| | Simulation | Ratio | Compile | Process, cold / warm | Peak memory | Checks |")
+    print("| | Simulation | Ratio | Compile | Process, cold / warm | Peak memory | Checks |")
     print("|---|--:|--:|--:|--:|--:|---|")
     baseline = next(iter(runs.values()))
     for name, found in runs.items():

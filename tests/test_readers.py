@@ -38,7 +38,11 @@ def listed(spikes):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_of_a_table(write, form):
-    assert listed(rb.read_spikes(write("s.csv", FORMS[form](SPIKES)))) == [(10, 0.25), (2, 0.5), (2, 1.125)]
+    assert listed(rb.read_spikes(write("my spikes.csv", FORMS[form](SPIKES)))) == [
+        (10, 0.25),
+        (2, 0.5),
+        (2, 1.125),
+    ]
     table = rb.load_data(write("d.csv", FORMS[form](PAIRINGS))).table
     assert [list(times) for times in table["pre_ms"]] == [[0, 20.5], [10]]
     np.testing.assert_array_equal(table.iloc[:, 3:], [[60, 0.5, 0.25, 0.05], [30, 1, -0.1, np.nan]])
@@ -77,6 +81,7 @@ def test_spike_headers_names_and_units(write, text, unit, expected):
         ("unit,time_s\n1,2\n1,\n", "line 3: time_s is empty"),
         ("unit,time_s\n1,2\n1\n", "line 3: time_s is empty"),
         ("unit,time_s\n1,nan\n", "line 2: .* finite"),
+        ("unit,time_s\na,1\nb,2\nTotal,3\n", "line 4: .*summary"),
         ("unit,time_s\n,2\n", "line 2: unit is empty"),
         ("unit,time_s\n1,0,5\n", "line 2: there are more fields"),
         ("unit,time_s\n1,0\n1,0,5,6\n", "line 3 has more fields"),

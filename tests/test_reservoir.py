@@ -335,6 +335,7 @@ def test_the_command_forecasts_and_never_sees_the_future(cli, tmp_path):
         ("# a b\n1.5 2\n3 4\n", [[1.5, 2], [3, 4]]),
         (",a\n0,1.5\n1,3\n", [[1.5], [3]]),
         ("a\n1,5\n3,25\n", [[1.5], [3.25]]),
+        ("a,note\n1.5,fine\n3,day 2\n", [[1.5], [3]]),
         ("1.5\n3\n", [[1.5], [3]]),
     ],
 )

@@ -1,5 +1,7 @@
 """A time series, or labelled sequences, from a table or a .npy file."""
 
+import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from reverie_brian.io.files import PathLike, read_array, read_text
 from reverie_brian.io.table import Table, column_key, parse_numeric_table
 
 _LIMIT_MB = 500
+_STARTS_AS_NUMBER = re.compile(r"\W{0,2}\d")
 _CLOCK_KEYS = (
     "",
     "t",
@@ -53,6 +56,13 @@ def read_series(path: PathLike) -> Series:
     table = parse_numeric_table(read_text(path, _LIMIT_MB), str(path))
     marks = {key: table.find(key) for key in ("sequence", "label", "split")}
     channels = [k for k, name in enumerate(table.header) if k not in marks.values() and not _is_clock(name)]
+    # Notes are no channel. A column with even one number is one, so that its bad cells are reported.
+    notes = [k for k in channels if not any(map(_STARTS_AS_NUMBER.match, table.cells[k]))]
+    if notes:
+        warnings.warn(
+            f"Left out, as it holds no numbers: {', '.join(table.header[k] for k in notes)}.", stacklevel=2
+        )
+    channels = [k for k in channels if k not in notes]
     names = [table.header[k] for k in channels]
     if not channels or len(set(names)) < len(names):
         raise InputError(f"{path} needs at least one column of measurements, each with a name of its own.")

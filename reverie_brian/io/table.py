@@ -16,6 +16,7 @@ from reverie_brian.io.files import PathLike, read_text
 
 _HEADER_WITHIN = 100  # lines
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+_SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average"}
 _EXPONENT = r"(e[-+]?\d+)?"
 # For each decimal mark, a number with any thousands separators.
 _NUMBER = {
@@ -230,6 +231,10 @@ def _parse_rows(text: str, origin: str, start: int, number: int, delimiter: str,
         raise table.error(row, "there are more fields than in the header. Are commas used as decimal marks?")
     if not len(table):
         raise InputError(f"{origin} has a header but no rows.")
+    if column_key(cells[0][-1]) in _SUMMARIES and cells[0][-1] not in cells[0][:-1]:
+        raise table.error(
+            -1, f"the row {cells[0][-1].strip()!r} looks like a summary. Remove it, or rename it."
+        )
     return table
 
 
