@@ -26,7 +26,8 @@ MODULES = [
 
 def run_part(device, markers, build_on_run, arguments):
     folder = Path(brian2.tests.__file__).parent
-    brian2.prefs["logging.warn_for_unused_objects"] = False
+    if "logging.warn_for_unused_objects" in brian2.prefs:
+        brian2.prefs["logging.warn_for_unused_objects"] = False
     plugin = brian2.tests.PreferencePlugin(brian2.prefs, fail_for_not_implemented=True)
     plugin.device, plugin.device_options = (
         device,
