@@ -62,7 +62,7 @@ def test_every_model_compiles_and_links_with_no_serial_pathway(model, monkeypatc
     assert b"sm_90" in simulation._engine.path.read_bytes()
     pathways = [code.code for _, code in simulation._engine.schedule if code.template_name == "synapses"]
     assert pathways
-    assert all("_kernel<<<_blocks, 256>>>" in code for code in pathways)
+    assert all("_threads = _THREADS" in code for code in pathways)
 
 
 @needs_nvcc

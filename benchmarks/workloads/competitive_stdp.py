@@ -65,7 +65,7 @@ def simulation(target):
         inputs, neurons = run.add(PoissonGroup(N_INPUTS, RATE * Hz)), run.add(brian_neurons())
         synapses = run.add(rb.PlasticSynapses(inputs, neurons, rule, on_pre="ge += w", dtype=np.float32))
         connect(synapses)
-    run.run(0)
+    run.run(1)  # brian2cuda's time also leaves out starting the GPU and copying the model to it
     with stopwatch(result):
         run.run(SECONDS * second)
     return result | checks(neurons, synapses)

@@ -14,7 +14,9 @@ from reverie_brian.targets.codegen import Binding, CppBlock
 from reverie_brian.targets.compilers import Compiler, cuda_compiler
 from reverie_brian.targets.device import PrivateDevice
 from reverie_brian.targets.engines import CppEngine, Transfer
+from reverie_brian.targets.phases import phases
 
+_SMALL = 40  # bytes
 _OUT_OF_MEMORY = 2
 _NO_GPU = (34, 35, 100)  # a stub for a driver, too old a driver, no device
 
@@ -70,17 +72,44 @@ class CudaEngine(CppEngine):
         self.library.describe.restype = ctypes.c_char_p
         self.mirrored: dict[int, tuple[np.ndarray, int]] = {}  # by host address: the array, and its twin
         self.lent: set[int] = set()  # the arrays whose host copy is the one that counts
+        self.list = np.zeros(3, np.int64)
         weakref.finalize(self, _release, self.library, self.mirrored)
         device.mirror = self
 
     def compiler(self) -> Compiler:
         return cuda_compiler()
 
-    def groups(self, codes: Sequence[Any]) -> list[list[int]]:
-        return [[position] for position in range(len(codes))]  # a GPU wants all the rows at once
+    def turns(self, codes: Sequence[Any]) -> list[Any]:
+        return phases(codes, self.device.analyses)
 
     def bind(self) -> int:
-        return self.locate(np.array(super().bind(), np.int64))
+        """The table that launch.h describes."""
+        rings = {id(code.variables["_queue"].ring) for _, code in self.schedule if "_queue" in code.variables}
+        arrays = [a if isinstance(a, np.ndarray) else self.device.stored(a) for a in self.arguments]
+        # Eight elements for each thread, so that a small model gets one block, which waits quickly.
+        self.threads = max((array.size for array in arrays), default=0) // 8
+        places, constants = {}, b""
+        for k, (argument, array) in enumerate(zip(self.arguments, arrays, strict=True)):
+            fixed = id(array) not in rings if argument is array else argument.read_only and argument.constant
+            if fixed and 0 < array.nbytes <= _SMALL:
+                places[k] = 8 * (1 + len(arrays)) + len(constants)
+                constants += array.tobytes() + bytes(-array.nbytes % 8)
+        table = np.concatenate([np.zeros(1 + len(arrays), np.int64), np.frombuffer(constants, np.int64)])
+        twin = self.locate(table)
+        table[0] = len(table)
+        table[1 : 1 + len(arrays)] = [
+            twin + places[k] if k in places else self.locate(a) for k, a in enumerate(arrays)
+        ]
+        self.check(self.library.copy(twin, table.ctypes.data, table.nbytes))
+        return twin
+
+    def listed(self, numbers: list[int]) -> int:
+        if len(numbers) > len(self.list):
+            self.list = np.zeros(len(numbers), np.int64)
+        self.list[: len(numbers)] = numbers
+        twin = self.locate(self.list)
+        self.check(self.library.copy(twin, self.list.ctypes.data, self.list.nbytes))
+        return twin
 
     def locate(self, array: np.ndarray) -> int:
         if not array.size:

@@ -133,16 +133,11 @@ class CppEngine(Engine):
                 # Brian2 lists arrays that the code never reads, which need not be filled in or copied.
                 unused = name.startswith("_array") and len(re.findall(rf"\b{name}\b", code.code)) < 2
                 self.arguments += [np.zeros(0)] if unused and name.endswith(("_pre", "_post")) else taken
-        codes, turns = [code for _, code in self.schedule], []
-        for group in self.groups(codes):
-            turns.append((group, len(self.arguments)))
-            if len(group) > 1:
-                self.arguments.append(
-                    tile_shape(codes[group[0]].owner, [device.analyses[codes[k].name] for k in group])
-                )
+        turns = self.turns([code for _, code in self.schedule])
         self.source = self.code_object.templater.env.get_template("library.cpp").render(
             blocks=blocks,
             turns=turns,
+            n_arguments=len(self.arguments),
             real=c_data_type(device.dtype),
             brian_support=self.code_object.generator_class.universal_support_code,
         )
@@ -157,13 +152,26 @@ class CppEngine(Engine):
     def compiler(self) -> Compiler:
         return cpp_compiler()
 
-    def groups(self, codes: Sequence[Any]) -> list[list[int]]:
-        return tiled_groups(codes, self.device.analyses)
+    def turns(self, codes: Sequence[Any]) -> list[Any]:
+        """The order of a step's work: groups of code objects, and the argument that shapes their tiles."""
+        turns, analyses = [], self.device.analyses
+        for group in tiled_groups(codes, analyses):
+            turns.append((group, len(self.arguments)))
+            if len(group) > 1:
+                self.arguments.append(
+                    tile_shape(codes[group[0]].owner, [analyses[codes[k].name] for k in group])
+                )
+        return turns
 
     def bind(self) -> Any:
         """The table of the arguments' addresses."""
-        addresses = [self.locate(a) if isinstance(a, np.ndarray) else self.address(a) for a in self.arguments]
-        return (ctypes.c_int64 * len(addresses))(*addresses)
+        return self.listed(
+            [self.locate(a) if isinstance(a, np.ndarray) else self.address(a) for a in self.arguments]
+        )
+
+    def listed(self, numbers: list[int]) -> Any:
+        """These numbers, where generated code can read them."""
+        return (ctypes.c_int64 * len(numbers))(*numbers)
 
     def address(self, variable: Any) -> int:
         if variable not in self.addresses:
@@ -182,7 +190,7 @@ class CppEngine(Engine):
         fields = []
         for table, variable in feeds + records:
             fields += [self.locate(table), self.address(variable), table.shape[1] * table.itemsize]
-        transfers = (ctypes.c_int64 * len(fields))(*fields)
+        transfers = self.listed(fields)
         self.check(
             self.library.advance(
                 self.table,

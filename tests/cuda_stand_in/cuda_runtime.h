@@ -1,28 +1,56 @@
-// Lets g++ build the generated CUDA code, with a launch as a loop over threads.
-// This checks indexing, scheduling and copies. It says nothing about races, GPU rounding or speed.
+// Lets g++ build the generated CUDA code, with each thread as a coroutine that runs from wait to wait.
+// This checks indexing, phases and copies. It says nothing about races within a phase, GPU rounding or speed.
+#pragma once
+#include <ucontext.h>
+
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <utility>
 
 #define __global__ static
 #define __device__
 #define __host__
+#define __shared__ static
 #define __forceinline__ inline
+#define __noinline__
+#define __launch_bounds__(threads)
+#define __builtin_assume(fact)
 
+enum { PROCESSORS = 2, BLOCK = 3 };
 static struct { int x; } blockIdx, threadIdx, blockDim, gridDim;
+static ucontext_t scheduler, threads[PROCESSORS * BLOCK];
+static std::function<void()> kernel_call;
+static int unfinished;
 
-// Backwards, so that code which counts on the order of threads goes wrong.
-template <typename Kernel, typename... Arguments>
-static void launch(Kernel kernel, int blocks, int threads, Arguments... arguments)
+static void __syncthreads() { swapcontext(threads + blockIdx.x * BLOCK + threadIdx.x, &scheduler); }
+
+template <typename... Types, size_t... K>
+static void call(void (*kernel)(Types...), void** arguments, std::index_sequence<K...>) { kernel(*(Types*)arguments[K]...); }
+
+template <typename... Types>
+static int cudaLaunchCooperativeKernel(void (*kernel)(Types...), int blocks, int block, void** arguments)
 {
-    gridDim.x = blocks, blockDim.x = threads;
-    for (blockIdx.x = blocks - 1; blockIdx.x >= 0; blockIdx.x--)
-        for (threadIdx.x = threads - 1; threadIdx.x >= 0; threadIdx.x--) kernel(arguments...);
+    static char stacks[PROCESSORS * BLOCK][1 << 18];
+    kernel_call = [=] { call(kernel, arguments, std::index_sequence_for<Types...>()); };
+    gridDim.x = blocks, blockDim.x = block, unfinished = blocks * block;
+    for (int k = 0; k < unfinished; k++) {
+        getcontext(threads + k);
+        threads[k].uc_stack = {stacks[k], 0, sizeof stacks[k]}, threads[k].uc_link = &scheduler;
+        makecontext(threads + k, [] { kernel_call(), unfinished--; }, 0);
+    }
+    while (unfinished)  // backwards, so that code which counts on the order of threads goes wrong
+        for (int k = blocks * block - 1; k >= 0; k--) {
+            blockIdx.x = k / block, threadIdx.x = k % block;
+            swapcontext(&scheduler, threads + k);
+        }
+    return 0;
 }
 
 template <typename T> static T atomicAdd(T* total, T amount) { return (*total += amount) - amount; }
 
 typedef int cudaError_t;
-enum { cudaMemcpyDefault, cudaDevAttrMultiProcessorCount };
+enum { cudaMemcpyDefault, cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerBlock };
 
 static int cudaMalloc(void** memory, size_t bytes)
 {
@@ -33,9 +61,11 @@ static int cudaMalloc(void** memory, size_t bytes)
 }
 static int cudaFree(void* memory) { return free(memory), 0; }
 static int cudaMemcpy(void* to, const void* from, size_t bytes, int) { return memcpy(to, from, bytes), 0; }
-#define cudaMemcpyAsync cudaMemcpy
 static int cudaGetDevice(int* gpu) { return *gpu = 0; }
-static int cudaDeviceGetAttribute(int* value, int, int) { return *value = 1, 0; }
+static int cudaDeviceGetAttribute(int* value, int which, int)
+{
+    return *value = which == cudaDevAttrMultiProcessorCount ? PROCESSORS : BLOCK, 0;
+}
 static int cudaGetLastError() { return 0; }
 static int cudaDeviceSynchronize() { return 0; }
 static const char* cudaGetErrorString(int) { return "out of memory"; }

@@ -1,2 +1,3 @@
-static void _transfer(void* to, const void* from, size_t bytes) { memcpy(to, from, bytes); }
-static int _finish() { return 0; }
+#define _STEP_LOOP static
+
+static void _transfer(void* to, const void* from, const _Transfer& transfer) { memcpy(to, from, transfer.bytes); }

@@ -1,22 +1,20 @@
-struct _Team { explicit _Team(int) {} };  // the GPU has its own threads
+#define _STEP_LOOP static __device__
 
-static int _blocks;  // enough to fill the GPU; every loop strides over the rest
-
-// Copies are queued behind the kernels, so the host never waits inside a run.
-static void _transfer(void* to, const void* from, size_t bytes) { cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault); }
-
-static int _finish()
+_INLINE void _wait()
 {
-    const int launched = cudaGetLastError();
-    return launched ? launched : cudaDeviceSynchronize();
+    if (gridDim.x == 1) __syncthreads(); else cooperative_groups::this_grid().sync();
+}
+
+// Each variable starts at a warp of its own, so that small ones are copied side by side.
+_INLINE void _transfer(void* to, const void* from, const _Transfer& transfer)
+{
+    const int32_t _threads = _THREADS, _thread = (_THREAD + (uint32_t)((uintptr_t)transfer.variable >> 9 & 15) * 32) % _threads;
+    if (transfer.bytes % 4) _FOR_EACH(k, transfer.bytes) ((char*)to)[k] = ((const char*)from)[k];
+    else _FOR_EACH(k, transfer.bytes / 4) ((int32_t*)to)[k] = ((const int32_t*)from)[k];
 }
 
 extern "C" int allocate(void** twin, long bytes)
 {
-    int gpu = 0, processors = 0;
-    cudaGetDevice(&gpu);
-    cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu);
-    _blocks = 4 * processors;
     const int status = cudaMalloc(twin, bytes);
     cudaGetLastError();  // or a later run would report this failure as its own
     return status;

@@ -15,7 +15,9 @@ struct _DelayLine {
 
     _METHOD explicit _DelayLine(void* const* arrays)
     {
-        memcpy(&start, arrays[0], 9 * sizeof(int32_t));
+        const int32_t* const shape = (const int32_t*)arrays[0];
+        start = shape[0], n_sources = shape[1], other_start = shape[2], n_others = shape[3];
+        n_delays = shape[4], depth = shape[5], layout = shape[6], sorted = shape[7], row_length = shape[8];
         delays = (const int32_t*)arrays[1], offsets = (const int32_t*)arrays[2];
         order = (const int32_t*)arrays[3], others = (const int32_t*)arrays[4];
         ring = (int32_t*)arrays[5];
