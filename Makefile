@@ -39,7 +39,7 @@ test-gpu: build/wheels
 endif
 test-gpu:
 	nvidia-smi --list-gpus
-	$(GPU_PYTHON) -m pytest --gpu -k cuda_on_gpu $(GPU_TESTS)
+	$(GPU_PYTHON) -m pytest -n auto --gpu -k cuda_on_gpu $(GPU_TESTS)
 	$(GPU_PYTHON) benchmarks/run.py --gpu --repeats 0
 
 build/wheels: $(wildcard wheels/*.whl)

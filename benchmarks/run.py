@@ -86,6 +86,7 @@ ON_GPU = {
     )
     for scale in (1, 10)
 }
+del ON_GPU["B10"].contenders["Textbook brian2cuda"]  # it takes over seven minutes to set this one up
 
 
 def installed(python, function):
@@ -149,16 +150,17 @@ def report(workload, runs):
     print("|---|--:|--:|--:|--:|--:|---|")
     baseline = next(iter(runs.values()))
     for name, found in runs.items():
-        cold, warm = found[0], found[1:] or found
+        cold, warm = found[0], found[1:]
+        process = [cold["process"], *([statistics.median(run["process"] for run in warm)] if warm else [])]
         ratio = statistics.median(
             theirs["seconds"] / ours["seconds"] for theirs, ours in zip(baseline, found, strict=True)
         )
         cells = [
             duration(statistics.median(run["seconds"] for run in found)),
-            f"{ratio:,.1f}×",
+            f"{ratio:,.1f}×" if len(runs) > 1 else "",
             duration(cold["compile"]) if cold.get("compile") else "",
-            f"{cold['process']:.1f} / {statistics.median(run['process'] for run in warm):.1f} s",
-            f"{max(run['peak_gb'] for run in warm):.2f} GB",
+            " / ".join(f"{seconds:.1f}" for seconds in process) + " s",
+            f"{max(run['peak_gb'] for run in warm or found):.2f} GB",
             ", ".join(f"{check} {value:.4g}" for check, value in cold["checks"].items()),
         ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -12,6 +12,7 @@ from networks import every_feature
 from scipy import stats
 
 import reverie_brian as rb
+from reverie_brian.targets.storage import GrowingArray
 from reverie_brian.targets.compilers import cache_directory
 from reverie_brian.targets.draws import threefry
 
@@ -191,3 +192,14 @@ def test_bad_runs_are_refused_before_they_start():
     with pytest.raises(rb.InputError, match="not made inside"):
         simulation.add(NeuronGroup(1, "v : 1"))
     assert simulation.step == 0
+
+
+def test_an_array_that_grows_row_by_row_seldom_moves():
+    array, places = GrowingArray(0, np.int32), set()
+    for size in range(1, 1025):
+        array.resize(size)
+        array[size - 1] = size
+        places.add(len(array.data.base))
+    array.resize(3)
+    array.resize(5)
+    assert (len(places), list(array[:])) == (11, [1, 2, 3, 0, 0])

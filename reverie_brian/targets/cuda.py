@@ -111,7 +111,7 @@ class CudaEngine(CppEngine):
         self.check(self.library.copy(twin, self.list.ctypes.data, self.list.nbytes))
         return twin
 
-    def locate(self, array: np.ndarray) -> int:
+    def locate(self, array: np.ndarray, upload: bool = True) -> int:
         if not array.size:
             return 0
         host = array.ctypes.data
@@ -119,7 +119,7 @@ class CudaEngine(CppEngine):
             twin = ctypes.c_void_p()
             self.check(self.library.allocate(ctypes.byref(twin), array.nbytes))
             self.mirrored[host] = (array, twin.value or 0)
-            self.check(self.library.copy(twin, host, array.nbytes))
+            self.check(self.library.copy(twin, host, array.nbytes if upload else 0))
         return self.mirrored[host][1]
 
     def lend(self, array: np.ndarray) -> None:
@@ -139,13 +139,16 @@ class CudaEngine(CppEngine):
         while self.lent:
             array, twin = self.mirrored[host := self.lent.pop()]
             self.check(self.library.copy(twin, host, array.nbytes))
+        first = int(self.step[0])
         try:
+            for table, _ in records:
+                self.locate(table, upload=False)
             super().run(steps, every, feeds, records)
         finally:
-            for table, _ in records:
-                self.lend(table)
+            for table, _ in records:  # an interrupted run has filled only some rows
+                if filled := table[: (self.step[0] - first) // every].nbytes:
+                    self.check(self.library.copy(table.ctypes.data, self.locate(table), filled))
             for table, _ in feeds + records:
-                self.lent.discard(table.ctypes.data)
                 if table.size and table.ctypes.data in self.mirrored:
                     self.library.release(self.mirrored.pop(table.ctypes.data)[1])
 

@@ -96,7 +96,7 @@ def connect_sorted(
     arrays[synapses.variables["_synaptic_pre"]].defer(np.broadcast_to(counts, len(synapses.source)))
     for name, values in {"_synaptic_post": targets, **variables}.items():
         variable = synapses.variables[name]
-        arrays[variable].held = np.require(values, variable.dtype, ["C", "W"])
+        arrays[variable].take(np.require(values, variable.dtype, ["C", "W"]))
 
 
 def connect_all(synapses: Synapses) -> None:

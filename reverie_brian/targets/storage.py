@@ -8,7 +8,7 @@ class GrowingArray:
     """Stands in for Brian2's dynamic array, which fills every element as it grows."""
 
     def __init__(self, size: int, dtype: DTypeLike) -> None:
-        self.held = np.zeros(size, dtype)
+        self.held = self.room = np.zeros(size, dtype)
         self.counts: np.ndarray | None = None  # while set, the array stands for counts[k] copies of each k
 
     @property
@@ -19,12 +19,19 @@ class GrowingArray:
             np.cumsum(self.held, out=self.held, dtype=self.held.dtype)
         return self.held
 
+    def take(self, values: np.ndarray) -> None:
+        self.held = self.room = values
+
     def defer(self, counts: np.ndarray) -> None:
         self.counts = counts
 
     def resize(self, size: int) -> None:
-        old, self.held = self.data, np.zeros(size, self.held.dtype)
-        self.held[: len(old)] = old[:size]
+        old = self.data
+        if size > len(self.room):  # doubling, because connect() grows it once for each source
+            self.room = np.zeros(max(size, 2 * len(self.room)), old.dtype)
+            self.room[: len(old)] = old
+        old[size:] = 0
+        self.held = self.room[:size]
 
     def __getitem__(self, index: object) -> np.ndarray:
         return np.asarray(self.data[index])  # type: ignore[call-overload]
