@@ -12,9 +12,9 @@ from networks import every_feature
 from scipy import stats
 
 import reverie_brian as rb
-from reverie_brian.targets.storage import GrowingArray
 from reverie_brian.targets.compilers import cache_directory
 from reverie_brian.targets.draws import threefry
+from reverie_brian.targets.storage import GrowingArray
 
 
 def libraries():
