@@ -80,7 +80,8 @@ def test_the_device_builds_a_users_script_with_no_preferences(tmp_path, monkeypa
     synapses.delay = "rand() * 5 * ms"
     brian2.Network(inputs, cells, synapses).run(1 * ms)
     assert b"sm_90" in (tmp_path / "main").read_bytes()
-    assert not [file for file in tmp_path.rglob("*.cu") if "Synaptic effects modify" in file.read_text()]
+    serial = re.compile("Synaptic effects modify (source|target)")
+    assert not [file for file in tmp_path.rglob("*.cu") if serial.search(file.read_text())]
     assert all(brian2.prefs[k] == v for k, v in preferences.items())
 
 

@@ -377,7 +377,7 @@ class Reservoir:
 
     def _watch(self, words: np.ndarray) -> np.ndarray:
         """Count each tick's spikes, and report a reservoir whose state says nothing about its input."""
-        widest = words.view(np.uint32 if words.shape[1] % 2 else np.uint64)
+        widest: Any = words.view(np.uint32 if words.shape[1] % 2 else np.uint64)
         counts = np.bitwise_count(widest).sum(axis=1, dtype=np.int32)
         ticks, spikes = self._watched = self._watched[0] + len(counts), self._watched[1] + int(counts.sum())
         if ticks >= _WATCHED_TICKS:
