@@ -39,7 +39,9 @@ def plot_weights(
         shown = range(0, len(names), -(-len(names) // 32))
         labels = [literal(names[k], 20) for k in shown]
         size = 6 if len(labels) > 12 else None
-        ax.set_xticks(shown, labels, fontsize=size, rotation=90 if sum(map(len, labels)) > 30 else 0)
+        ax.set_xticks(
+            shown, labels, fontsize=size, rotation=90 if len(labels) * max(map(len, labels)) > 20 else 0
+        )
         ax.set_yticks(shown, labels, fontsize=size)
     return ax
 
