@@ -22,8 +22,8 @@ def feasible_protocols() -> Dataset:
             dt = sign * interval
             rows.append((f"pairs at {dt:+} ms, {frequency:g} Hz", [max(-dt, 0)], [max(dt, 0)], frequency))
     for first, second in product(_INTERVALS_MS[:3], repeat=2):
-        rows.append((f"pre-post-pre, {first} and {second} ms apart", [0, first + second], [first], 1))
-        rows.append((f"post-pre-post, {first} and {second} ms apart", [first], [0, first + second], 1))
+        rows.append((f"pre-post-pre, {first} and {second} ms apart, 1 Hz", [0, first + second], [first], 1))
+        rows.append((f"post-pre-post, {first} and {second} ms apart, 1 Hz", [first], [0, first + second], 1))
     for gap in (10, 20):
         burst: list[float] = [0, gap, 2 * gap]
         for one, other in (("pre", "post"), ("post", "pre")):
@@ -33,7 +33,12 @@ def feasible_protocols() -> Dataset:
             ):
                 trains = {one: [float(lone)], other: three}
                 rows.append(
-                    (f"{one} 10 ms {order} 3 {other} at {1000 // gap} Hz", trains["pre"], trains["post"], 1)
+                    (
+                        f"{one} 10 ms {order} 3 {other} at {1000 // gap} Hz, once a second",
+                        trains["pre"],
+                        trains["post"],
+                        1,
+                    )
                 )
     return load_data(
         pd.DataFrame(rows, columns=["label", "pre_ms", "post_ms", "frequency_hz"]).assign(

@@ -93,7 +93,7 @@ def _curand_flags() -> list[str]:
             for header in Path(base).glob("*/include/curand.h"):
                 library = header.parent.parent / "lib"
                 return [
-                    f"-I{header.parent}",
+                    f"-isystem={header.parent}",  # last: other wheels put another toolkit's headers there
                     f"-L{library}",
                     "-l:libcurand.so.10",
                     f"-Xlinker=-rpath={library}",
