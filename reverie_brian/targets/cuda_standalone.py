@@ -92,12 +92,8 @@ def _curand_flags() -> list[str]:
         for base in wheels.submodule_search_locations or [] if wheels else []:
             for header in Path(base).glob("*/include/curand.h"):
                 library = header.parent.parent / "lib"
-                return [
-                    f"-isystem={header.parent}",  # last: other wheels put another toolkit's headers there
-                    f"-L{library}",
-                    "-l:libcurand.so.10",
-                    f"-Xlinker=-rpath={library}",
-                ]
+                # Other wheels put a newer toolkit's files in these folders, so neither may be searched first.
+                return [f"-isystem={header.parent}", f"-Xlinker={library}/libcurand.so.10,-rpath={library}"]
         raise TargetError(
             "reverie_cuda needs cuRAND, which this CUDA toolkit lacks. Install the 'cuda' extra."
         ) from None
