@@ -32,12 +32,15 @@ if (_due) _team.run({{ '_queue.divisible() ? _due : 0' if divided == other else 
                 continue;
             }
             {% endif %}
+            __builtin_prefetch(_queue.row(_k, _spikes[_s + 4 < _count ? _s + 4 : _s]));
             // The next spike's row lies far away in memory, so fetch it while this one is worked on.
             const int32_t* const _next = _queue.row(_k, _spikes[_s + 1 < _count ? _s + 1 : _s]);
             int64_t _ahead = _next[0] + (_first - _queue.row(_k, {{ own }})[0]);
             if (_queue.layout == _SCATTERED) {
-                for (int64_t _line = 0; _line < 128 && _ahead + _line < _next[1]; _line += 16)
-                    __builtin_prefetch(_queue.order + _ahead + _line), __builtin_prefetch(_queue.others + _ahead + _line);
+                // Its places are needed for that, so they are fetched a spike earlier still.
+                const int32_t* const _later = _queue.row(_k, _spikes[_s + 2 < _count ? _s + 2 : _s]);
+                for (int64_t _line = _later[0] + (_ahead - _next[0]), _stop = _line + 128; _line < _stop && _line < _later[1]; _line += 16)
+                    __builtin_prefetch(_queue.order + _line), __builtin_prefetch(_queue.others + _line);
                 for (int64_t _place = _first; _place < _end; _place++) {
                     const int64_t _soon = _place + _LOOK_AHEAD < _end ? _place + _LOOK_AHEAD : _ahead < _next[1] ? _ahead++ : _place;
                     {% for array in own_arrays %}
@@ -54,6 +57,18 @@ if (_due) _team.run({{ '_queue.divisible() ? _due : 0' if divided == other else 
                 {% for array in own_arrays %}
                 __builtin_prefetch({{ array }} + _ahead);
                 {% endfor %}
+                {# A few statements cost less than the loop around them. Longer ones are not worth the compile time. #}
+                {% if cost(vector_code) < 8 %}
+                if (_line + 16 <= _end) {
+                    #pragma GCC unroll {{ 16 if body.count(';') <= 4 else 4 }}
+                    for (int _lane = 0; _lane < 16; _lane++) {
+                        const int64_t _idx = _line + _lane;
+                        const int32_t {{ other }} = _queue.others[_idx], _vectorisation_idx = _idx;
+                        {{ body|autoindent }}
+                    }
+                    continue;
+                }
+                {% endif %}
                 for (int64_t _idx = _line, _stop = _line + 16 < _end ? _line + 16 : _end; _idx < _stop; _idx++) {
                     const int32_t {{ other }} = _queue.others[_idx], _vectorisation_idx = _idx;
                     {{ body|autoindent }}
