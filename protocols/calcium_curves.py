@@ -10,16 +10,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREEN,
-    ORANGE,
-    SKY,
-    Claim,
-    Outcome,
-    panels,
-    zero_line,
-)
+from reverie_brian.report import BLUE, GREEN, ORANGE, SKY, Claim, Outcome, panels, zero_line
 
 TYPES = {"dp": "DP", "dpd": "DPD", "dpd_prime": "DPD′", "p": "P", "d": "D", "d_prime": "D′"}
 INTERVALS, FREQUENCIES, PHASES = (

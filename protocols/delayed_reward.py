@@ -10,14 +10,7 @@ from brian2 import SpikeGeneratorGroup, ms, second
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels
 
 DELAYS, END = np.array([0.25, 0.5, 1, 1.5, 2, 3]), 15 * second  # delays in seconds
 

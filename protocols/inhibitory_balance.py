@@ -11,12 +11,7 @@ from brian2 import Hz, NeuronGroup, PoissonGroup, ms, mV, second
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    COLOURS,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import COLOURS, Claim, Outcome, panels
 
 TARGETS, DRIVES, INPUTS, SECONDS = [3, 5, 10], [20, 30, 40], 200, 200  # in Hz, mV
 NEURON = """

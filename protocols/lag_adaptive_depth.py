@@ -9,14 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    SKY,
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-)
+from reverie_brian.report import BLUE, SKY, Claim, Outcome, panels, plot_bars
 from reverie_brian.tasks import hits, one_hot, puzzles
 
 N, BLOCK, BLOCKS, MAX_LAGS, RELIABILITY = 6, 4000, 6, 12, 0.8

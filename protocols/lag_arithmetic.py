@@ -10,13 +10,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    Claim,
-    Outcome,
-    panels,
-    plot_lags,
-)
+from reverie_brian.report import BLUE, Claim, Outcome, panels, plot_lags
 from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
 
 EPOCHS = 20

@@ -9,13 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels
 
 ROUNDS = np.arange(1, 31)
 

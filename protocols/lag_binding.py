@@ -10,13 +10,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-)
+from reverie_brian.report import ORANGE, Claim, Outcome, panels, plot_bars
 from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
 
 EPOCHS, SAMPLES, REPEATS = 20, [25, 75, 150, 250, 378], 3

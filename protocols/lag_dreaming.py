@@ -9,12 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import ORANGE, Claim, Outcome, panels
 from reverie_brian.tasks import hits, learn, one_hot
 
 SEQUENCES, SYMBOLS, ROUNDS = ["ABCXDEF", "GHIXJKL"], "ABCDEFXGHIJKL", 50

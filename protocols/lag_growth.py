@@ -10,14 +10,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREEN,
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREEN, GREY, Claim, Outcome, panels
 
 N_CELLS, DEPTHS, RATE, ROUNDS, LONG = 32, np.array([1, 2, 3, 4, 6]), 0.01, 10, 100
 

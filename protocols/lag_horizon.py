@@ -9,11 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import Claim, Outcome, panels
 from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
 
 DEPTHS, DISTANCES, EPOCHS = [1, 2, 3, 4, 6], range(1, 9), 20

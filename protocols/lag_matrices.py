@@ -8,12 +8,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    Claim,
-    Outcome,
-    panels,
-    plot_lags,
-)
+from reverie_brian.report import Claim, Outcome, panels, plot_lags
 from reverie_brian.tasks import one_hot
 
 A, B, C = range(3)

@@ -11,12 +11,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-)
+from reverie_brian.report import Claim, Outcome, panels, plot_bars
 from reverie_brian.tasks import hits, one_hot, puzzles
 
 N, REPEATS = 6, 12

@@ -9,13 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels
 from reverie_brian.tasks import one_hot
 
 RATE, DECAY, ROUNDS = 0.03, 0.01, 100

@@ -10,17 +10,8 @@ from brian2 import Hz, second
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-    zero_line,
-)
-from reverie_brian.tasks import (
-    poisson_pairs,
-)
+from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels, zero_line
+from reverie_brian.tasks import poisson_pairs
 
 PRE, RATES, SECONDS, TRAINS = 10.0, np.array([2.0, 5, 10, 15, 20, 30, 40]), 50, 40  # rates in Hz
 FREE = {"w_min": -np.inf, "w_max": np.inf}

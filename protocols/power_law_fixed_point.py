@@ -10,15 +10,8 @@ from brian2 import Hz, second
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    COLOURS,
-    Claim,
-    Outcome,
-    panels,
-)
-from reverie_brian.tasks import (
-    poisson_pairs,
-)
+from reverie_brian.report import COLOURS, Claim, Outcome, panels
+from reverie_brian.tasks import poisson_pairs
 
 MUS, ALPHAS, RATE, SECONDS, TRAINS = [0.1, 0.2, 0.4, 0.7, 1], [0.8, 1.05, 1.5], 40 * Hz, 200, 30
 

@@ -9,13 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-    plot_weights,
-)
+from reverie_brian.report import Claim, Outcome, panels, plot_bars, plot_weights
 
 SIZE, ETA = 30, 0.001
 GROUP = np.arange(4).repeat(SIZE)

@@ -9,12 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import GREY, Claim, Outcome, panels
 
 N, DRIVE, TICKS, LEVELS = 500, 3.3, 2000, np.linspace(-0.5, 3.5, 17)
 

@@ -10,16 +10,8 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    COLOURS,
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-)
-from reverie_brian.tasks import (
-    delay_line,
-)
+from reverie_brian.report import COLOURS, Claim, Outcome, panels, plot_bars
+from reverie_brian.tasks import delay_line
 
 N, TRAIN, TEST, DELAYS = 512, 3000, 1000, 25
 LOBES = {"Fast": 10, "Medium": 25, "Slow": 50, "Integrator": 100}
@@ -66,11 +58,7 @@ def run(target: str, seed: int) -> Outcome:
     ]
 
     figure, (curves, bars) = panels(2, width_ratios=[4, 5])
-    for (name, curve), colour in zip(
-        curves_of,
-        [*COLOURS[2:], "black"],
-        strict=True,
-    ):
+    for (name, curve), colour in zip(curves_of, [*COLOURS[2:], "black"], strict=True):
         curves.plot(curve["delay"], curve["r_squared"], color=colour, label=name)
     curves.set(xlabel="Delay (frames)", ylabel="Recall, r²")
     curves.legend()

@@ -12,17 +12,8 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    Claim,
-    Outcome,
-    panels,
-    plot_bars,
-)
-from reverie_brian.tasks import (
-    delay_line,
-    narma10,
-    nrmse,
-)
+from reverie_brian.report import Claim, Outcome, panels, plot_bars
+from reverie_brian.tasks import delay_line, narma10, nrmse
 
 SLOW = True
 N, TRAIN, TEST, REPEATS = 1024, 3000, 600, 3

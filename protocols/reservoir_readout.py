@@ -9,14 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels
 
 N, ETA, FINE, TICKS = 200, 0.01, 60, 3000
 

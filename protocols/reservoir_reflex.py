@@ -9,13 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    COLOURS,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, COLOURS, Claim, Outcome, panels
 
 N, THIRD, CHUNK = 200, 300, 10
 

@@ -9,14 +9,7 @@ import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-)
+from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels
 
 SPIKES, TICKS = np.array([10, 50, 60, 66, 130]), np.arange(200)
 

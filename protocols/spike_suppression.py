@@ -10,15 +10,7 @@ from brian2 import ms
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Claim,
-    Outcome,
-    panels,
-    zero_line,
-)
+from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels, zero_line
 
 GAPS = np.arange(2.0, 21)  # ms between neighbouring spikes
 

@@ -12,22 +12,8 @@ from brian2 import ms
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.report import (
-    BLUE,
-    GREY,
-    Claim,
-    Outcome,
-    panels,
-)
-from reverie_brian.tasks import (
-    Stream,
-    hits,
-    last_symbol_accuracy,
-    learn,
-    ngram_hits,
-    one_hot,
-    puzzles,
-)
+from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels
+from reverie_brian.tasks import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot, puzzles
 
 TRAIN, TEST, PAUSE = 600, 300, 30  # trials, and symbols' worth of silence between them for pair STDP
 

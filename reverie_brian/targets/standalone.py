@@ -112,8 +112,7 @@ class ReverieCppDevice(CPPStandaloneDevice):
     def copy_source_files(self, writer: Any, directory: str) -> None:
         super().copy_source_files(writer, directory)
         header = FastCodeObject.templater.env.get_template("reverie.h").render(
-            real=c_data_type(prefs.core.default_float_dtype),
-            single_run=WholeRun(self).is_single,
+            real=c_data_type(prefs.core.default_float_dtype), single_run=WholeRun(self).is_single
         )
         writer.write(HEADER, header)
 
