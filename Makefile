@@ -24,10 +24,10 @@ benchmark: $(VENV)/installed
 test-brian: $(VENV)/tested
 	$(BIN)/python tests/brian_suite.py reverie_cpp
 
-# The two wheels to carry to a GPU node with no network
+# The wheels to carry to a GPU node with no network
 wheels:
 	$(PYTHON) -m pip download --no-deps --only-binary=:all: --python-version 3.12 --dest wheels \
-		brian2==2.10.1 brian2cuda==1.0b1
+		brian2==2.10.1 brian2cuda==1.0b1 lazy-loader
 
 # With wheels/ present this installs nothing else, and uses the node's own Python.
 ifeq ($(wildcard wheels/*.whl),)

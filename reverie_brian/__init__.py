@@ -3,7 +3,8 @@
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+
+import lazy_loader
 
 __version__ = "0.1.0"
 
@@ -13,19 +14,6 @@ if (_root / "setup.cfg").is_file() and (_root / "protocols").is_dir():
 
 # Importing Brian2 takes seconds, which `reverie-brian --help` should not pay.
 if Path(sys.argv[0] if sys.argv else "").stem != "reverie-brian":
-    import_module("reverie_brian.targets.devices")
+    import_module("reverie_brian.targets")  # makes the devices known to Brian2
 
-if TYPE_CHECKING:
-    from reverie_brian.api import *  # noqa: F403
-else:
-
-    def __getattr__(name: str) -> Any:
-        if name.startswith("_") and name != "__all__":
-            raise AttributeError(name)
-        api = import_module("reverie_brian.api")
-        if name not in ("__all__", *api.__all__):
-            raise AttributeError(f"module 'reverie_brian' has no attribute {name!r}")
-        return getattr(api, name)
-
-    def __dir__() -> list[str]:
-        return [*globals(), *__getattr__("__all__")]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

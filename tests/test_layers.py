@@ -5,7 +5,6 @@ import reverie_brian
 
 LAYERS = [
     {"cli", "protocols"},
-    {"api"},
     {"sweeps"},
     {"report"},
     {"experiments", "tasks"},

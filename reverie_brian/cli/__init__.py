@@ -1,11 +1,13 @@
 """The `reverie-brian` command. Data goes to stdout, and progress and messages to stderr."""
 
+import gc
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from reverie_brian.cli.arguments import build_parser
 from reverie_brian.errors import InputError, TargetError
@@ -19,8 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(
                 f"reverie-brian: {message}", file=sys.stderr
             )
-            command = import_module(f"reverie_brian.cli.{arguments.command}")  # only now is Brian2 imported
-            status = int(command.run(arguments) or 0)
+            status = int(_load(arguments.command).run(arguments) or 0)
             sys.stdout.flush()
             return status
     except (InputError, TargetError) as error:
@@ -35,6 +36,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"reverie-brian: {error}", file=sys.stderr)
         return 2
+
+
+def _load(command: str) -> ModuleType:
+    """Only now is Brian2 imported, which is most of a short command's time."""
+    if "brian2" not in sys.modules:
+        gc.disable()  # imports make many objects and no garbage
+        sys.modules["pylab"] = None  # type: ignore[assignment]  # Brian2 does without pyplot if it must
+        import_module("brian2")
+        del sys.modules["pylab"]
+        gc.freeze()
+        gc.enable()
+    return import_module(f"reverie_brian.cli.{command}")
 
 
 def run_as_script(protocol_file: str) -> None:

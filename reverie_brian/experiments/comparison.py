@@ -16,8 +16,7 @@ from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
 from reverie_brian.experiments.fitting import BOOTSTRAP, Fit, fit_candidate, measurements, residual_scatter
 from reverie_brian.experiments.prediction import predict
 from reverie_brian.experiments.suggestion import next_experiment
-from reverie_brian.rules import built_in_models, load_declaration, load_rule
-from reverie_brian.rules.rule import RuleLike
+from reverie_brian.rules import RuleLike, built_in_models, load_declaration, load_rule
 from reverie_brian.targets import check_seed, choose_target, usable_cores
 
 DEFAULT_DATA = ("sjostrom2001_frequency", "wang2005_hippocampal")

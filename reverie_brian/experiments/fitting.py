@@ -12,9 +12,8 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.experiments.candidates import Candidate, Freedom
 from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
 from reverie_brian.experiments.search import Search
-from reverie_brian.rules import Rule, load_rule
+from reverie_brian.rules import Rule, RuleLike, load_rule
 from reverie_brian.rules.parameters import Parameter
-from reverie_brian.rules.rule import RuleLike
 from reverie_brian.targets import check_seed, choose_target
 
 STARTS, _RESTARTS = (

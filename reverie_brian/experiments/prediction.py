@@ -11,8 +11,7 @@ from brian2 import Quantity, get_dimensions
 from reverie_brian.errors import InputError
 from reverie_brian.experiments.dataset import DataLike, load_data
 from reverie_brian.io.spikes import read_spikes
-from reverie_brian.rules import Rule, load_rule
-from reverie_brian.rules.rule import RuleLike
+from reverie_brian.rules import Rule, RuleLike, load_rule
 from reverie_brian.synapses.exact import TrainBatch, all_pairs
 from reverie_brian.targets import choose_target
 

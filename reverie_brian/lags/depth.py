@@ -8,7 +8,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.io.arrays import checked_array
 from reverie_brian.lags import model
 from reverie_brian.lags.network import LagNetwork
-from reverie_brian.rules.parameters import Parameter
+from reverie_brian.rules import checked_number
 
 _PARTS = 16  # a block is cut into so many parts, whose weight changes are the samples of a t test
 _FALSE_ALARMS = 0.001  # the chance that a block of noise seems to have an informative lag
@@ -24,8 +24,8 @@ def adapt_depth(
     The table has a row for each block: its last tick, the depth tried and the depth kept. `net` is unchanged.
     """
     inputs = checked_array("The input", inputs, ("ticks", net.n_cells))
-    max_lags = Parameter("max_lags", 16, integer=True, low=1, high=64).check(max_lags)
-    block = Parameter("block", 2000, integer=True, low=_PARTS * max_lags).check(block)
+    max_lags = checked_number("max_lags", max_lags, integer=True, low=1, high=64)
+    block = checked_number("block", block, integer=True, low=_PARTS * max_lags)
     if len(inputs) < block:
         raise InputError(f"adapt_depth needs at least one block of {block:,} ticks, but has {len(inputs):,}.")
     if any(np.ndim(getattr(net, name)) for name in model.PER_LAG):

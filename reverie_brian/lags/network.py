@@ -15,6 +15,7 @@ from reverie_brian.io.files import PathLike
 from reverie_brian.lags import model
 from reverie_brian.lags.binding import add_binding, choose_pairs, count_pairs
 from reverie_brian.lags.pathways import Activity, LagPathways
+from reverie_brian.rules import checked_number
 from reverie_brian.rules.parameters import Parameter
 from reverie_brian.targets import Simulation, check_seed, require_memory
 from reverie_brian.targets.hooks import connect_all
@@ -137,7 +138,7 @@ class LagNetwork:
     def dream(self, cue: ArrayLike, ticks: int) -> np.ndarray:
         """The predictions for so many ticks of free running after a cue. It changes nothing."""
         cue = checked_array("The cue", cue, ("ticks", self.n_cells))
-        ticks = Parameter("ticks", 1, integer=True, positive=True).check(ticks)
+        ticks = checked_number("ticks", ticks, integer=True, positive=True)
         with self._aside():
             self._run(cue, "p", False, 0.0)
             first = self.prediction

@@ -17,7 +17,7 @@ from reverie_brian.reservoir.circuit import Circuit
 from reverie_brian.reservoir.sizing import check_size, with_given_sizes
 from reverie_brian.reservoir.training import MAX_FEATURES, TrainedReadout, checked_series
 from reverie_brian.reservoir.weights import Connections, generator, random_connections, random_matrix
-from reverie_brian.rules.parameters import Parameter
+from reverie_brian.rules import checked_number
 from reverie_brian.targets import check_seed, require_memory
 
 _FORMAT = ("Reservoir", 1)
@@ -246,7 +246,7 @@ class Reservoir:
 
     def apply_covariance_rule(self, eta: float = 0.001) -> None:
         """Change each recurrent synapse once by eta (⟨s_i s_j⟩ − ⟨s_i⟩⟨s_j⟩), with means over the history."""
-        eta, connections = Parameter("eta", 0.001).check(eta), self._connections()
+        eta, connections = checked_number("eta", eta), self._connections()
         if not self.hist_full:
             raise InputError(
                 f"The covariance rule needs {self.hist_depth} ticks of history, and has {self.tick}."
@@ -264,7 +264,7 @@ class Reservoir:
             self.reset()  # only now that the data have passed their checks
             return self._traces(frames, starts)
 
-        washout = Parameter("washout", 50, integer=True, low=0).check(washout)
+        washout = checked_number("washout", washout, integer=True, low=0)
         n_features = min(self.n_neurons, MAX_FEATURES)
         self.readout = TrainedReadout.fit(from_rest, self.n_in, n_features, inputs, targets, washout)
         return self

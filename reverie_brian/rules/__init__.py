@@ -1,6 +1,17 @@
 """Load and check the declarations of models."""
 
 from reverie_brian.rules.declaration import Declaration, built_in_models, load_declaration
-from reverie_brian.rules.rule import SIDES, Rule, load_rule
+from reverie_brian.rules.dynamics import SIDES
+from reverie_brian.rules.parameters import checked_number
+from reverie_brian.rules.rule import Rule, RuleLike, load_rule
 
-__all__ = ["SIDES", "Declaration", "Rule", "built_in_models", "load_declaration", "load_rule"]
+__all__ = [
+    "SIDES",
+    "Declaration",
+    "Rule",
+    "RuleLike",
+    "built_in_models",
+    "checked_number",
+    "load_declaration",
+    "load_rule",
+]

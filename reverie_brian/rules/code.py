@@ -14,7 +14,8 @@ import numpy as np
 from brian2 import second
 
 from reverie_brian.conventions import TIE
-from reverie_brian.rules.rule import SIDES, Rule
+from reverie_brian.rules.dynamics import SIDES
+from reverie_brian.rules.rule import Rule
 from reverie_brian.rules.statements import Statement, assignment
 
 _NEGLIGIBLE = 1e-30  # a trace is zeroed here, before it becomes a denormal number and slows every step

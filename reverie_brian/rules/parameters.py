@@ -143,3 +143,8 @@ class Parameter:
         if self.choices or value is None:
             return str(value).lower()
         return f"{value / float(self.scale):.{digits}g} {self.unit}".strip()
+
+
+def checked_number(name: str, value: Any, **limits: Any) -> Any:
+    """An argument that no model declares, within limits such as `integer=True, low=1`."""
+    return Parameter(name, None, **limits).check(value)

@@ -9,9 +9,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.io.files import PathLike, staged
 from reverie_brian.rules.declaration import Declaration, blaming, load_declaration, section
 from reverie_brian.rules.describe import describe
-from reverie_brian.rules.dynamics import SIDES, Dynamics, parse_dynamics
-
-__all__ = ["SIDES", "Rule", "RuleLike", "load_rule"]
+from reverie_brian.rules.dynamics import Dynamics, parse_dynamics
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,8 @@ from brian2 import Quantity
 from reverie_brian.errors import unknown
 from reverie_brian.io.files import PathLike
 from reverie_brian.report import save_result, style
-from reverie_brian.rules.parameters import UNITS, Parameter
+from reverie_brian.rules import checked_number
+from reverie_brian.rules.parameters import UNITS
 from reverie_brian.sweeps.execution import Ending, on_cluster, on_processes
 from reverie_brian.sweeps.jobs import with_unit
 from reverie_brian.sweeps.journal import Journal
@@ -53,8 +54,8 @@ def _run(
     best: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
-    workers = Parameter("workers", 1, integer=True, positive=True).check(
-        usable_cores() if workers is None else workers
+    workers = checked_number(
+        "workers", usable_cores() if workers is None else workers, integer=True, positive=True
     )
     if best not in (None, "lowest", "highest"):
         raise unknown("value of best:", best, ("lowest", "highest"))

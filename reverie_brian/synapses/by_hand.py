@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from reverie_brian.conventions import TIE
 from reverie_brian.errors import InputError
-from reverie_brian.rules import SIDES, Rule, load_rule
+from reverie_brian.rules import SIDES, Rule, RuleLike, load_rule
 from reverie_brian.rules.code import RuleCode, declared
-from reverie_brian.rules.rule import RuleLike
 from reverie_brian.rules.statements import evaluate
 
 

@@ -9,9 +9,8 @@ from brian2.core.namespace import get_local_namespace
 from numpy.typing import DTypeLike
 
 from reverie_brian.errors import InputError, unknown
-from reverie_brian.rules import SIDES, Rule, load_rule
+from reverie_brian.rules import SIDES, Rule, RuleLike, load_rule
 from reverie_brian.rules.code import RuleCode, declared
-from reverie_brian.rules.rule import RuleLike
 from reverie_brian.synapses.attach import check_spiking, dense_matrix
 from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, copy_delays, on_grid, put_on_grid
 from reverie_brian.synapses.wiring import RuleSynapses

@@ -1,5 +1,6 @@
 """Devices, compilers, the build cache and Brian2's internals. No other layer knows about them."""
 
+from reverie_brian.targets import devices  # noqa: F401  (registers them)
 from reverie_brian.targets.choice import TARGETS, choose_target
 from reverie_brian.targets.draws import check_seed
 from reverie_brian.targets.machine import require_memory, usable_cores

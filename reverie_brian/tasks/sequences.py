@@ -10,7 +10,7 @@ import pandas as pd
 
 from reverie_brian.errors import InputError
 from reverie_brian.lags import LagNetwork
-from reverie_brian.rules.parameters import Parameter
+from reverie_brian.rules import checked_number
 from reverie_brian.targets import check_seed
 
 OTHER = "(other)"
@@ -126,7 +126,7 @@ def learn_sequences(
     """
     if "n_cells" in parameters:
         raise InputError("n_cells follows from the symbols. Set max_symbols instead.")
-    max_symbols = Parameter("max_symbols", 1, integer=True, low=2).check(max_symbols)
+    max_symbols = checked_number("max_symbols", max_symbols, integer=True, low=2)
     parts = _split([sequence for sequence in sequences if len(sequence)], test_fraction, check_seed(seed))
     names = [
         name for name, _ in Counter(s for sequence in parts[0] for s in sequence).most_common(max_symbols)

@@ -13,7 +13,7 @@ from reverie_brian.io.series import read_series
 from reverie_brian.reservoir import Reservoir
 from reverie_brian.reservoir.ridge import Ridge, stretches
 from reverie_brian.reservoir.training import checked_series, indicator, segment_means, standard_scale
-from reverie_brian.rules.parameters import Parameter
+from reverie_brian.rules import checked_number
 
 WASHOUT, DELAY_LINE = 50, 20  # frames
 
@@ -66,7 +66,7 @@ def forecast(
     `options` go to `Reservoir`.
     """
     inputs = checked_series("The input", inputs, "channels")
-    horizon = Parameter("horizon", 1, integer=True, low=1 if targets is None else 0).check(horizon)
+    horizon = checked_number("horizon", horizon, integer=True, low=1 if targets is None else 0)
     targets = inputs if targets is None else checked_series("targets", targets, "outputs", len(inputs))
     known = np.roll(targets, max(horizon, 1), axis=0)[horizon:]
     inputs, targets = inputs[: max(len(inputs) - horizon, 0)], targets[horizon:]
@@ -166,4 +166,4 @@ def _standardised(frames: np.ndarray, training: np.ndarray) -> np.ndarray:
 
 
 def _checked_fraction(fraction: float) -> float:
-    return float(Parameter("test_fraction", 0.2, positive=True, high=0.99).check(fraction))
+    return float(checked_number("test_fraction", fraction, positive=True, high=0.99))
