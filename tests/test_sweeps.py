@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -176,3 +177,23 @@ def test_a_protocols_constants_are_its_parameters(tmp_path):
 def test_a_bad_sweep_is_refused_before_it_starts(cli, write, tmp_path, text, cause):
     status, _, err = cli("sweep", write("s.toml", text))
     assert (status, cause in err, (tmp_path / "s").exists()) == (2, True, False), err
+
+
+@pytest.mark.parametrize("options", ["", ", directory='build'"])
+def test_points_on_a_standalone_device_keep_apart(options, write, tmp_path):
+    model = f"""if True:
+        from brian2 import NeuronGroup, defaultclock, ms, run, set_device
+        import reverie_brian
+
+        def climb(tau):
+            set_device("reverie_cpp"{options})
+            dt = defaultclock.dt
+            defaultclock.dt = 2 * dt
+            cells = NeuronGroup(1, "dv/dt = 1 / tau : 1", method="euler")
+            run(10 * ms)
+            return dict(v=cells.v[0], dt=dt / ms)"""
+    write("model.py", model)
+    write("s.toml", 'function = "model.py:climb"\n[grid]\ntau = ["1 ms", "2 ms", "4 ms", "5 ms"]')
+    command = [Path(sys.executable).with_name("reverie-brian"), "sweep", "s.toml", "--workers", "2"]
+    table = pd.read_csv(io.BytesIO(subprocess.check_output(command, cwd=tmp_path)))
+    np.testing.assert_allclose(table[["v", "dt"]], [[10, 0.1], [5, 0.1], [2.5, 0.1], [2, 0.1]])

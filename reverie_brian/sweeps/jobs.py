@@ -12,24 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from brian2 import Quantity, get_dimensions
 
 from reverie_brian.errors import InputError, unknown
-from reverie_brian.experiments.dataset import load_data
-from reverie_brian.experiments.prediction import fit_error, predict
 from reverie_brian.io.files import read_text
-from reverie_brian.io.symbols import read_symbols
-from reverie_brian.io.table import column_key
-from reverie_brian.lags import model as lag_model
 from reverie_brian.report.gallery import load_protocol
 from reverie_brian.report.results import plain
-from reverie_brian.reservoir import model as reservoir_model
-from reverie_brian.rules import load_rule
 from reverie_brian.rules.parameters import parse_quantity
 from reverie_brian.targets import choose_target
-from reverie_brian.tasks.sequences import learn_sequences
-from reverie_brian.tasks.series import forecast, narma10, run_series
+from reverie_brian.targets.isolation import own_brian
 
 
 class Job:
@@ -42,61 +33,6 @@ class Job:
 
     def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
         raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Task(Job):
-    name: str
-
-    # For each task: the options that it needs, and those that it allows besides its model's parameters.
-    OPTIONS = {
-        "reservoir": (("file",), ("predict", "horizon", "test_fraction", "preset")),
-        "narma10": ((), ("frames", "test_fraction", "preset")),
-        "sequence": (("file",), ("symbols", "test_fraction", "max_symbols")),
-        "predict": (("rule", "data"), ()),
-    }
-
-    def identity(self) -> str:
-        return f"task {self.name}"
-
-    def check(self, parameters: dict[str, Any]) -> None:
-        if self.name not in self.OPTIONS:
-            raise unknown("task", self.name, self.OPTIONS)
-        needed, allowed = self.OPTIONS[self.name]
-        for name in [name for name in needed if name not in parameters]:
-            raise InputError(f"The task {self.name!r} needs a value for {name!r}.")
-        own = {name: value for name, value in parameters.items() if name not in (*needed, *allowed, "target")}
-        if self.name == "predict":
-            load_rule(parameters["rule"], **own)
-        elif self.name == "sequence":
-            lag_model.resolve(own)
-        else:
-            reservoir_model.resolve(parameters.get("preset"), own)
-
-    def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
-        options = dict(parameters)
-        if self.name == "predict":
-            data, target = load_data(options.pop("data")), options.pop("target", None)
-            return {
-                "error": fit_error(predict(load_rule(options.pop("rule"), **options), data, target=target))
-            }
-        if self.name == "sequence":
-            sequences = read_symbols(options.pop("file"), options.pop("symbols", None))
-            return _scores(learn_sequences(sequences, seed=seed, **options).scores)
-        if self.name == "narma10":
-            return _scores(
-                forecast(*narma10(options.pop("frames", 3000), seed), horizon=0, seed=seed, **options).scores
-            )
-        return _scores(run_series(seed=seed, **options)[0].scores)
-
-
-def _scores(table: pd.DataFrame) -> dict[str, float]:
-    """The first model's score under the score's own name, and the baselines' after it."""
-    measure = table.columns[1]
-    return {
-        measure if k == 0 else f"{measure}_{column_key(row[0])}": row[1]
-        for k, row in enumerate(table.to_numpy())
-    }
 
 
 @dataclass(frozen=True)
@@ -126,9 +62,8 @@ class Protocol(Job):
         settings = [
             node for node in ast.parse(inspect.getsource(script)).body if isinstance(node, ast.Assign)
         ]
-        spent = {n.id for node in settings for n in ast.walk(node.value) if isinstance(n, ast.Name)} | {
-            "SLOW"
-        }
+        spent = {n.id for node in settings for n in ast.walk(node.value) if isinstance(n, ast.Name)}
+        spent.add("SLOW")
         numbers = {
             n.lower(): v
             for n, v in vars(script).items()
@@ -165,13 +100,17 @@ class Function(Job):
                 raise InputError(f"The function does not fit the sweep's parameters: {error}.") from None
 
     def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
-        function = self.source
-        if isinstance(function, str):
-            file, _, name = function.rpartition(":")
-            function = runpy.run_path(file)[name]
-        assert callable(function)
-        result = function(**self._arguments(function, parameters, seed))
-        return result if isinstance(result, Mapping) else {"value": result}
+        with own_brian():
+            function = self._loaded()
+            result = function(**self._arguments(function, parameters, seed))
+            results = result if isinstance(result, Mapping) else {"value": result}
+            return {name: float(value) for name, value in results.items()}  # while the device still has them
+
+    def _loaded(self) -> Callable[..., Any]:
+        if not isinstance(self.source, str):
+            return self.source
+        file, _, name = self.source.rpartition(":")
+        return runpy.run_path(file)[name]
 
     def _arguments(
         self, function: Callable[..., Any], parameters: dict[str, Any], seed: int

@@ -16,11 +16,14 @@ from reverie_brian.report.gallery import list_protocols
 from reverie_brian.report.results import plain
 from reverie_brian.rules.declaration import blaming, section
 from reverie_brian.rules.parameters import check_keys
-from reverie_brian.sweeps.jobs import Function, Job, Protocol, Task, digest
+from reverie_brian.sweeps.jobs import Function, Job, Protocol, digest
+from reverie_brian.sweeps.tasks import TASKS, Task, find_task
 from reverie_brian.targets import check_seed
 
 MAX_POINTS = 100_000
 _PATHS = ("file", "rule", "data")  # the options of a task that may name a file
+
+_BY_NAME: dict[str, Callable[[str], Job]] = {"task": find_task, "protocol": Protocol}
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,7 @@ class Specification:
         fixed: Mapping[str, Any],
         seeds: Any,
     ) -> "Specification":
-        if isinstance(what, str) and what not in (known := [*Task.OPTIONS, *list_protocols()]):
-            raise unknown("task or protocol", what, known)
-        job = (
-            what
-            if isinstance(what, Job)
-            else Function(what)
-            if callable(what)
-            else (Task if what in Task.OPTIONS else Protocol)(what)
-        )
+        job = _job(what)
         for name, values in grid.items():
             if isinstance(values, str | Mapping) or not np.iterable(values) or not list(values):
                 raise InputError(f"The grid needs a list of values for {name}, but has {values!r}.")
@@ -100,6 +95,16 @@ class Specification:
         }
 
 
+def _job(what: Job | Callable[..., Any] | str) -> Job:
+    if isinstance(what, Job):
+        return what
+    if callable(what):
+        return Function(what)
+    if what not in (known := [*TASKS, *list_protocols()]):
+        raise unknown("task or protocol", what, known)
+    return TASKS.get(what) or Protocol(what)
+
+
 def read_sweep(path: PathLike) -> tuple[Specification, dict[str, Any]]:
     """The file's sweep, and its options for the plot. Its paths count from its own folder."""
     text, folder = read_text(path, limit_mb=1), Path(path).resolve().parent
@@ -112,13 +117,7 @@ def read_sweep(path: PathLike) -> tuple[Specification, dict[str, Any]]:
         ((kind, name),) = named
         if kind == "function" and not name.rpartition(":")[0].endswith(".py"):
             raise InputError(f"function must be like 'model.py:run', but is {name!r}.")
-        job = (
-            Function(str(folder / name))
-            if kind == "function"
-            else Task(name)
-            if kind == "task"
-            else Protocol(name)
-        )
+        job = Function(str(folder / name)) if kind == "function" else _BY_NAME[kind](name)
 
         def located(key: str, value: Any) -> Any:
             if kind != "task" or key not in _PATHS:
@@ -131,6 +130,5 @@ def read_sweep(path: PathLike) -> tuple[Specification, dict[str, Any]]:
             {key: located(key, value) for key, value in section(table, part).items()}
             for part in ("grid", "fixed")
         )
-        return Specification.of(job, grid, fixed, table.get("seeds", 1)), {
-            key: table.get(key) for key in ("plot", "best")
-        }
+        plot_options = {key: table.get(key) for key in ("plot", "best")}
+        return Specification.of(job, grid, fixed, table.get("seeds", 1)), plot_options

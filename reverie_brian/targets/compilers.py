@@ -56,7 +56,7 @@ class Compiler:
                 f"Cannot write to the build cache {product.parent}: {error.strerror}. "
                 "Set REVERIE_BRIAN_CACHE to a folder that you can write to."
             ) from None
-        with workspace as folder, _taking_turns(product):
+        with workspace as folder, taking_turns(product):
             if product.exists():
                 return product
             code, built = Path(folder, key + self.suffix), Path(folder, product.name)
@@ -72,8 +72,8 @@ class Compiler:
 
 
 @contextmanager
-def _taking_turns(product: Path) -> Iterator[None]:
-    """Let one process compile while others wait. Where locks do not work, each compiles its own."""
+def taking_turns(product: Path) -> Iterator[None]:
+    """Let one process build while others wait. Where locks do not work, none waits."""
     import fcntl  # only where there is a compiler: Windows lacks it
 
     with product.with_suffix(".lock").open("w") as lock:

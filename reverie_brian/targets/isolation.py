@@ -1,0 +1,60 @@
+"""Keep one run of a user's Brian2 script apart from the next, and from those in other processes."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from brian2 import get_device, prefs
+from brian2.devices.device import Device, RuntimeDevice, _do_set_device
+
+from reverie_brian.targets.compilers import taking_turns
+
+
+@contextmanager
+def own_brian() -> Iterator[None]:
+    """Afterwards the device, its dt and the preferences are as they were, and standalone devices are unused.
+
+    Meanwhile a standalone build goes to a scratch folder or, if it names a folder, has that to itself.
+    Two builds in one folder would each read the other's results.
+    """
+    first, preferences, activate = get_device(), dict(prefs), Device.activate
+    options, dt = {"build_on_run": first.build_on_run, **first.build_options}, first.defaultclock.dt
+    used: list[Any] = []
+    held: set[Path] = set()
+
+    def watch(device: Any) -> None:
+        if isinstance(device, RuntimeDevice) or device in used:
+            return
+        build = device.build
+
+        def build_apart(directory: str | None = None, *arguments: Any, **more: Any) -> Any:
+            if directory is None:
+                directory = stack.enter_context(TemporaryDirectory())
+            elif (folder := Path(directory).resolve()) not in held:
+                folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(taking_turns(folder / "sweep"))
+                held.add(folder)
+            return build(directory, *arguments, **more)
+
+        used.append(device)
+        stack.enter_context(patch.object(device, "build", build_apart))
+
+    def activate_watched(device: Any, *arguments: Any, **more: Any) -> None:
+        watch(device)
+        activate(device, *arguments, **more)
+
+    try:
+        with ExitStack() as stack, patch.object(Device, "activate", activate_watched):
+            watch(first)
+            yield
+    finally:
+        for device in used:
+            device.reinit()
+        _do_set_device(first, **options)
+        first.defaultclock.dt = dt
+        prefs.update(preferences)
+        gc.collect()  # or Brian2 would find this run's objects, and give the next run's other names
