@@ -64,3 +64,11 @@ def test_a_bad_symbol_file_names_the_cause(cli, write, text, cause):
     status, _, err = cli("sequence", write("s.txt", text))
     assert status == 2
     assert cause in err
+
+
+def test_scoring_in_parts_forgets_nothing(monkeypatch):
+    """With full retention, the first symbol still decides the prediction thousands of ticks later."""
+    net = rb.LagNetwork(3, 1, retention=1)
+    net.lag_connections = [[[0, 0, 0], [0, 0, 0], [1, 0, 0]]]
+    monkeypatch.setattr(sequences, "_CHUNK", 300)
+    assert sequences.last_symbol_accuracy(net, [[0, *[1] * 2500, 2]]) == 1

@@ -3,6 +3,7 @@ from argparse import Namespace
 
 import reverie_brian as rb
 from reverie_brian.cli.common import messages, settings
+from reverie_brian.io.files import staged
 from reverie_brian.io.table import write_csv
 from reverie_brian.lags.model import PER_LAG, resolve
 from reverie_brian.report import panels, plot_lags, save_result, style
@@ -20,7 +21,7 @@ def run(arguments: Namespace) -> None:
     sequences = rb.read_symbols(arguments.file, arguments.symbols)
     result = rb.learn_sequences(sequences, **options, **parameters)
     net = result.net
-    with style():
+    with staged(arguments.out) as stage, style():
         matrices = net.lag_connections[:_DRAWN_LAGS, :_DRAWN_SYMBOLS, :_DRAWN_SYMBOLS]
         figure, axes = panels(min(len(matrices), 3), -(-len(matrices) // 3), height=2.6)
         plot_lags(
@@ -30,16 +31,9 @@ def run(arguments: Namespace) -> None:
             figure.suptitle(f"The {_DRAWN_SYMBOLS} commonest of {net.n_cells:,} symbols")
         used = {"file": arguments.file, **options, **net.parameters}
         save_result(
-            arguments.out,
-            "sequence",
-            figure,
-            result.scores,
-            used,
-            net.target,
-            arguments.seed,
-            symbols=result.symbols,
+            stage, "sequence", figure, result.scores, used, net.target, arguments.seed, symbols=result.symbols
         )
-    net.save(f"{arguments.out}/sequence.npz")
+        net.save(stage / "sequence.npz")
     write_csv(result.scores, sys.stdout)
     messages.print(
         f"{len(sequences):,} sequences, {net.n_cells:,} symbols. Wrote {arguments.out}/sequence.png"

@@ -31,6 +31,14 @@ def checked_array(
     return array
 
 
+def checked_series(name: str, values: Any, columns: int | str, rows: int | str = "frames") -> np.ndarray:
+    """A (frames, columns) array. A flat one is a single column."""
+    has_rows = np.iterable(values) and not hasattr(values, "columns")  # a DataFrame yields its column names
+    if has_rows and np.isscalar(next(iter(values), None)) and (columns == 1 or isinstance(columns, str)):
+        return checked_array(name, values, (rows,))[:, None]
+    return checked_array(name, values, (rows, columns))
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     """A copy that refuses changes, which would otherwise be lost without a word."""
     array = array.copy()

@@ -1,6 +1,6 @@
 """Cells with graded activations, all connected at each of K lags."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -16,16 +16,15 @@ from reverie_brian.lags import model
 from reverie_brian.lags.binding import add_binding, choose_pairs, count_pairs
 from reverie_brian.lags.pathways import Activity, LagPathways
 from reverie_brian.rules import checked_number
-from reverie_brian.rules.parameters import Parameter
 from reverie_brian.targets import Simulation, check_seed, require_memory
 from reverie_brian.targets.hooks import connect_all
+from reverie_brian.targets.resident import ResidentModel
 
 _FORMAT = ("LagNetwork", 1)
 _CELL = ("baseline", "saturation", "retention")
-_LR_SCALE = Parameter("lr_scale", 1.0, low=0)
 
 
-class LagNetwork:
+class LagNetwork(ResidentModel):
     """On each tick t, with input u and one matrix W_k for each lag k = 1 … K::
 
         p_t = Σ_k W_k a_{t−k}
@@ -68,30 +67,13 @@ class LagNetwork:
         self._mode: tuple[Any, ...] = ()
         self._set_cell(values)
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("_values", ()):
-            raise AttributeError(f"LagNetwork has no attribute {name!r}.")
-        return self._values[name]
-
     def __setattr__(self, name: str, value: Any) -> None:
         if name in model.declaration().parameters:
             raise AttributeError(f"{name} is fixed. Use net.replace({name}=...), which keeps the weights.")
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        defaults = model.declaration().resolve()
-        shown = [
-            f"{n}={v!r}" for n, v in self._values.items() if v != defaults[n] or n in ("n_cells", "stdp_lags")
-        ]
-        return f"LagNetwork({', '.join(shown)}, target={self.target!r})"
-
-    @property
-    def target(self) -> str:
-        return self._simulation.target
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return dict(self._values)
+        return self._as_call(model.declaration().resolve(), "n_cells", "stdp_lags")
 
     @property
     def lag_connections(self) -> np.ndarray:
@@ -132,8 +114,14 @@ class LagNetwork:
 
     def predict(self, inputs: ArrayLike, *, starts: ArrayLike | None = None) -> np.ndarray:
         """Row t predicts input t + 1. It begins a fresh trial, has no feedback, and changes nothing."""
+        return np.asarray(self.reduce_predictions([(inputs, starts)], lambda predictions: predictions)[0])
+
+    def reduce_predictions(
+        self, parts: Iterable[tuple[ArrayLike, ArrayLike | None]], reduce: Callable[[np.ndarray], Any]
+    ) -> list[Any]:
+        """As `predict`, for a stream too long to hold: a result for each part's (inputs, starts) in turn."""
         with self._aside():
-            return self._run(inputs, "p", False, 0.0, 1.0, starts)
+            return [reduce(self._run(inputs, "p", False, 0.0, 1.0, starts)) for inputs, starts in parts]
 
     def dream(self, cue: ArrayLike, ticks: int) -> np.ndarray:
         """The predictions for so many ticks of free running after a cue. It changes nothing."""
@@ -215,7 +203,6 @@ class LagNetwork:
         if starts is not None:
             feed[self._cells, "continuing"] = checked_array("starts", starts, (len(inputs),))[:, None] == 0
         if (mode := (learn, gain, lr_scale)) != self._mode:
-            lr_scale = _LR_SCALE.check(lr_scale)
             for synapses in self._synapses:
                 synapses.set_learning(learn, lr_scale)
             self._array("feedback")[0], self._array("continuing")[0] = gain, 1

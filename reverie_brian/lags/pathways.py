@@ -6,6 +6,7 @@ import numpy as np
 from brian2 import NeuronGroup, Synapses
 
 from reverie_brian.lags.model import for_lags, statements
+from reverie_brian.rules import checked_number
 from reverie_brian.synapses.attach import last_step_of
 
 # A scale below this is folded into the weights. As a power of two it rounds nothing.
@@ -114,8 +115,8 @@ class LagPathways(Synapses):
             pathway.when, pathway.order, pathway.user_code = "end", order, ""
 
     def set_learning(self, enabled: bool, lr_scale: float) -> None:
+        self._ledger.variables["lr_scale"].set_value(checked_number("lr_scale", lr_scale, low=0))
         self._ledger.variables["enabled"].set_value(float(enabled))
-        self._ledger.variables["lr_scale"].set_value(lr_scale)
 
     def stored(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Each lag's stored weights and its scale, as the arrays themselves."""

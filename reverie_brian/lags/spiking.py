@@ -9,7 +9,6 @@ from brian2.core.names import find_name
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.lags import model
 from reverie_brian.lags.pathways import STAGE, Activity, LagPathways
-from reverie_brian.rules import checked_number
 from reverie_brian.synapses.attach import (
     check_spiking,
     check_unchanged,
@@ -98,7 +97,7 @@ class LagSynapses(LagPathways):
         self.set_learning(False, 1.0)
 
     def resume(self, lr_scale: float = 1.0) -> None:
-        self.set_learning(True, checked_number("lr_scale", lr_scale, low=0))
+        self.set_learning(True, lr_scale)
 
     def reset_activity(self) -> None:
         """Mark a trial boundary between two runs."""

@@ -8,6 +8,7 @@ from brian2 import NeuronGroup, Synapses, ms
 from reverie_brian.reservoir.model import statements
 from reverie_brian.reservoir.readout import DeltaReadout, HebbianReadout, schedule
 from reverie_brian.reservoir.weights import Connections, generator
+from reverie_brian.rules.statements import evaluate
 from reverie_brian.targets import Simulation
 from reverie_brian.targets.hooks import connect_all, connect_sorted
 
@@ -42,8 +43,9 @@ class Circuit:
                 events={"sent": "s > 0"},
                 namespace=numbers,
             )
-            spread = values["tau_spread"] ** generator(seed, "leak").uniform(-1, 1, n)
-            cells.leak = 1 / np.maximum(values["tau_m"] * spread, 1)
+            spread = numbers | {"jitter": generator(seed, "leak").uniform(-1, 1, n)}
+            evaluate(statements("time_constants"), spread)
+            cells.leak = spread["leak"]
             cells.bias = generator(seed, "bias").normal(values["input_bias"], values["bias_spread"], n)
             update = "\n".join(
                 [_RESTART, statements("neuron"), statements("trace"), "arriving = 0\ndrive = 0"]

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive, load_archive, save_archive
-from reverie_brian.io.arrays import checked_array
+from reverie_brian.io.arrays import checked_array, checked_series
 from reverie_brian.io.files import PathLike
 from reverie_brian.reservoir import model
-from reverie_brian.reservoir.lobe import Reservoir, Result
+from reverie_brian.reservoir.driver import Result
+from reverie_brian.reservoir.lobe import Reservoir
 from reverie_brian.reservoir.sizing import check_size, with_given_sizes
-from reverie_brian.reservoir.training import checked_series
+from reverie_brian.rules.statements import evaluate
 from reverie_brian.targets import check_seed
 
 _FORMAT = ("Ensemble", 1)
 NAMES = ("Fast", "Medium", "Slow", "Integrator")
-_REFLEX_THRESHOLD, _REFLEX_FACTOR = 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -76,19 +76,19 @@ class Ensemble:
             raise InputError("The lobes are at different ticks, as after an interrupted run. Call reset().")
         fastest = min(self.lobes.values(), key=lambda lobe: lobe.tau_m)
         inputs = checked_series("The input", inputs, fastest.n_in, "ticks")
-        signal, eta = (
-            checked_array(name, value, (len(inputs),) if np.ndim(value) else ())
-            for name, value in (
-                ("reflex_signal", reflex_signal),
-                ("reflex_eta", fastest.reflex_eta if reflex_eta is None else reflex_eta),
-            )
-        )
-        gated = eta * np.where(np.abs(signal) > _REFLEX_THRESHOLD, _REFLEX_FACTOR, 1)
+        given = {
+            "reflex_signal": reflex_signal,
+            "reflex_eta": fastest.reflex_eta if reflex_eta is None else reflex_eta,
+        }
+        gate = {
+            n: checked_array(n, value, (len(inputs),) if np.ndim(value) else ()) for n, value in given.items()
+        }
+        evaluate(model.statements("reflex_gate"), gate)
         results = {
             name: lobe.run(
                 inputs,
                 inhibition=inhibition,
-                reflex_eta=gated if lobe is fastest else reflex_eta,
+                reflex_eta=gate["gated_eta"] if lobe is fastest else reflex_eta,
                 record=record,
             )
             for name, lobe in self.lobes.items()

@@ -8,7 +8,7 @@ import numpy as np
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive
-from reverie_brian.io.arrays import checked_array
+from reverie_brian.io.arrays import checked_array, checked_series
 from reverie_brian.reservoir.ridge import Ridge, stretches
 from reverie_brian.targets import require_memory
 
@@ -24,18 +24,6 @@ def holds_sequences(inputs: Any) -> bool:
         return np.ndim(next(iter(inputs))) == 2
     except (TypeError, ValueError, StopIteration):
         return False
-
-
-def checked_series(name: str, values: Any, columns: int | str, rows: int | str = "frames") -> np.ndarray:
-    """A (frames, columns) array. A flat one is a single column."""
-    flat = (
-        np.isscalar(next(iter(values), None))
-        if np.iterable(values) and not hasattr(values, "columns")
-        else False
-    )
-    if flat and (columns == 1 or isinstance(columns, str)):
-        return checked_array(name, values, (rows,))[:, None]
-    return checked_array(name, values, (rows, columns))
 
 
 @dataclass(frozen=True)

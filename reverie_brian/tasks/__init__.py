@@ -1,4 +1,4 @@
-"""Tasks for the lag network and the reservoir, each beside plain baselines, and sweeps over them."""
+"""Tasks for the lag network and the reservoir, each beside plain baselines."""
 
 from reverie_brian.tasks import puzzles
 from reverie_brian.tasks.sequences import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot

@@ -31,12 +31,14 @@ class Stream:
         starts[np.cumsum(lengths) - lengths] = True
         return cls(np.concatenate([np.zeros(0), *sequences]).astype(np.int64), starts)
 
-    def chunks(self, n_cells: int, overlap: int = 0) -> Iterator[tuple[np.ndarray, np.ndarray, slice]]:
-        """One-hot inputs, their `starts`, and the ticks that they stand for after `overlap` earlier ones."""
-        size = max(_CHUNK // n_cells, 1)
-        for first in range(0, len(self.symbols), size):
-            ticks = slice(max(first - overlap, 0), first + size)
-            yield one_hot(self.symbols[ticks], n_cells), self.starts[ticks], slice(first, first + size)
+    def chunks(self, n_cells: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """One-hot inputs and their `starts`, a stretch at a time."""
+        inputs = (one_hot(symbols, n_cells) for symbols in _in_parts(self.symbols, n_cells))
+        return zip(inputs, _in_parts(self.starts, n_cells), strict=True)
+
+
+def _in_parts(ticks: np.ndarray, n_cells: int) -> list[np.ndarray]:
+    return np.array_split(ticks, 1 + len(ticks) * n_cells // _CHUNK)
 
 
 def one_hot(symbols: Any, n_cells: int) -> np.ndarray:
@@ -55,7 +57,7 @@ def hits(predictions: np.ndarray, answers: Any) -> np.ndarray:
 
 def learn(net: LagNetwork, sequences: Sequence[Sequence[int]]) -> LagNetwork:
     """Present each sequence as its own trial, and return the network."""
-    for inputs, starts, _ in Stream.of(sequences).chunks(net.n_cells):
+    for inputs, starts in Stream.of(sequences).chunks(net.n_cells):
         net.run(inputs, starts=starts)
     return net
 
@@ -70,12 +72,9 @@ def last_symbol_accuracy(
 
 def network_hits(net: LagNetwork, stream: Stream, among: int | None = None) -> np.ndarray:
     """For each tick, how well the ticks before it predict it."""
-    scores, answers = np.zeros(len(stream.symbols)), np.roll(stream.symbols, -1)
-    memory = net.stdp_lags + (0 if net.retention == 0 else 1000)
-    for inputs, starts, ticks in stream.chunks(net.n_cells, overlap=memory):
-        predictions = net.predict(inputs, starts=starts)[-len(answers[ticks]) :, :among]
-        scores[ticks] = hits(predictions, answers[ticks])
-    return np.roll(scores, 1)
+    answers = iter(_in_parts(np.roll(stream.symbols, -1), net.n_cells))
+    scores = net.reduce_predictions(stream.chunks(net.n_cells), lambda p: hits(p[:, :among], next(answers)))
+    return np.roll(np.concatenate(scores), 1)
 
 
 def ngram_hits(train: Stream, test: Stream, order: int, among: int | None = None) -> np.ndarray:

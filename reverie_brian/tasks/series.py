@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from reverie_brian.errors import InputError
+from reverie_brian.io.arrays import checked_series
 from reverie_brian.io.files import PathLike
 from reverie_brian.io.series import read_series
 from reverie_brian.reservoir import Reservoir
 from reverie_brian.reservoir.ridge import Ridge, stretches
-from reverie_brian.reservoir.training import checked_series, indicator, segment_means, standard_scale
+from reverie_brian.reservoir.training import indicator, segment_means, standard_scale
 from reverie_brian.rules import checked_number
 
 WASHOUT, DELAY_LINE = 50, 20  # frames
