@@ -215,3 +215,17 @@ def test_noise_has_no_informative_lag():
         rb.LagNetwork(6, 3), one_hot(np.random.default_rng(0).integers(6, size=6000), 6), max_lags=4
     )
     assert (net.stdp_lags, list(course["kept"])) == (1, [1, 1, 1])
+
+
+def test_a_network_of_many_tiles_matches_the_oracle_on_any_number_of_threads(monkeypatch):
+    parameters, inputs, _ = random_case(1, 3, n=450, ticks=14)
+    inputs[6:11, 3:] = -9  # few cells are active, and the threads leave the tiles to one of them
+    found = []
+    for threads in "13":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        net = rb.LagNetwork(450, 3, target="cpp", **parameters)
+        found.append((net.run(inputs), net.lag_connections))
+    np.testing.assert_equal(*found)
+    a, _, w = lag_network(inputs, 3, **parameters)
+    close(found[0][0], a)
+    close(found[0][1], w)

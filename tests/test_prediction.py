@@ -7,6 +7,7 @@ from brian2 import ms
 from oracles import final_weight, pair_sum
 
 import reverie_brian as rb
+from reverie_brian.synapses import exact
 
 DATA = {"visual": "sjostrom2001_frequency", "hippocampal": "wang2005_hippocampal"}
 # From an independent event-driven calculation. The paper's own values are checked by the protocols.
@@ -87,3 +88,15 @@ def test_replay_of_a_long_recording_with_ties_equals_the_direct_sum(cli, tmp_pat
             == matrix.loc[post, pre]
             == pytest.approx(2 + pair_sum(trains[pre], trains[post]), abs=1e-9)
         )
+
+
+@pytest.mark.parametrize("rule", ["triplet", "calcium"])
+def test_a_replay_shared_among_cores_gives_the_same_weights(rule, monkeypatch):
+    rng, rule = np.random.default_rng(2), rb.load_rule(rule, axonal_delay="2 ms")
+    trains = {unit: np.unique(rng.integers(0, 900, 40)) * ms for unit in range(7)}
+    whole = rb.replay(trains, rule, target="cpp")
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    for limit in ("_UNITS_IN_A_PART", "_UPDATES_IN_A_PART"):
+        monkeypatch.setattr(exact, limit, 1)
+    np.testing.assert_array_equal(rb.replay(trains, rule, target="cpp"), whole)
+    assert whole.loc[5, 2] == pytest.approx(rb.final_weights(rule, [(trains[2], trains[5])])[0], rel=1e-5)

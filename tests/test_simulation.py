@@ -15,6 +15,7 @@ import reverie_brian as rb
 from reverie_brian.targets.compilers import cache_directory
 from reverie_brian.targets.draws import threefry
 from reverie_brian.targets.storage import GrowingArray
+from reverie_brian.targets.workers import in_threads
 
 
 def libraries():
@@ -203,3 +204,24 @@ def test_an_array_that_grows_row_by_row_seldom_moves():
     array.resize(3)
     array.resize(5)
     assert (len(places), list(array[:])) == (11, [1, 2, 3, 0, 0])
+
+
+def test_an_error_in_one_thread_stops_the_others(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    running, stopped = threading.Event(), threading.Event()
+    with rb.Simulation("cpp") as simulation:
+        simulation.add(NeuronGroup(1, "v : 1")).run_regularly("v += 1")
+
+    def job(fails):
+        if fails:
+            running.wait(60)
+            raise KeyError
+        running.set()
+        try:
+            simulation.run(10**15)
+        finally:
+            stopped.set()
+
+    with pytest.raises(KeyError):
+        list(in_threads(job, [True, False], "cpp"))
+    assert stopped.wait(60)

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from typing import Any
@@ -17,7 +16,8 @@ from reverie_brian.experiments.fitting import BOOTSTRAP, Fit, fit_candidate, mea
 from reverie_brian.experiments.prediction import predict
 from reverie_brian.experiments.suggestion import next_experiment
 from reverie_brian.rules import RuleLike, built_in_models, load_declaration, load_rule
-from reverie_brian.targets import check_seed, choose_target, usable_cores
+from reverie_brian.targets import check_seed, choose_target
+from reverie_brian.targets.workers import in_threads
 
 DEFAULT_DATA = ("sjostrom2001_frequency", "wang2005_hippocampal")
 BASELINE = "no plasticity"
@@ -55,7 +55,8 @@ def compare(
     named_rules = _by_name([load_rule(rule) for rule in _listed(rules) or built_in])
     named_data = _by_name([load_data(source) for source in _listed(data) or DEFAULT_DATA])
     freedom = Freedom.of(list(named_rules.values()), fixed, free, bounds)
-    options = (cross_validate, BOOTSTRAP.check(bootstrap), check_seed(seed), target := choose_target(target))
+    target = choose_target(target)
+    options = (cross_validate, BOOTSTRAP.check(bootstrap), check_seed(seed), target)
     excuses = {name: why for name, rule in named_rules.items() if (why := not_applicable(rule))}
     candidates = [
         c for name, rule in named_rules.items() if name not in excuses for c in freedom.candidates(rule, name)
@@ -71,19 +72,14 @@ def compare(
 
     jobs = [(name, candidate) for name in named_data for candidate in candidates]
     found: dict[str, list[Fit]] = {name: [] for name in named_data}
-    pool = ThreadPoolExecutor(min(usable_cores(), 4))  # generated code runs outside Python's lock
-    try:
-        futures = [
-            pool.submit(fit_candidate, candidate, named_data[name], *options) for name, candidate in jobs
-        ]
-        for done, ((name, _), future) in enumerate(zip(jobs, futures, strict=True), 1):
-            found[name].append(future.result())
-            progress(done, len(jobs))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
+    results = in_threads(lambda job: fit_candidate(job[1], named_data[job[0]], *options), jobs, target)
+    for done, ((name, _), fit) in enumerate(zip(jobs, results, strict=True), 1):
+        found[name].append(fit)
+        progress(done, len(jobs))
     fits = {name: _ranked(found[name], dataset) for name, dataset in named_data.items()}
-    rows = [row for name in fits for row in _ranking_rows(name, fits[name], named_data[name], excuses)]
+    rows = [
+        row | {"data": name} for name in fits for row in _ranking_rows(fits[name], named_data[name], excuses)
+    ]
     tables = [fit.parameters.assign(data=name, rule=fit.name) for name in fits for fit in fits[name].values()]
     parameters = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["data", "rule"])
     return Comparison(
@@ -147,22 +143,25 @@ def _sem_used(fits: dict[str, Fit], data: Dataset) -> Any:
     return next((fit.sem for fit in fits.values()), residual_scatter(dw, 0) if sem is None else sem)
 
 
-def _ranking_rows(name: str, fits: dict[str, Fit], data: Dataset, excuses: dict[str, str]) -> list[list[Any]]:
+def _ranking_rows(fits: dict[str, Fit], data: Dataset, excuses: dict[str, str]) -> list[dict[str, Any]]:
     unchanged = float(np.mean(np.square(data.table["dw"] / _sem_used(fits, data))))
-    rows: list[list[Any]] = [[name, BASELINE, 0, unchanged, len(data) * unchanged, unchanged, None, ""]]
+    scores = {"error": unchanged, "aicc": len(data) * unchanged, "cv_error": unchanged}
+    ranked: list[dict[str, Any]] = [{"rule": BASELINE, "n_parameters": 0, **scores, "note": ""}]
     unranked = []
     for fit in fits.values():
-        flagged = fit.parameters[fit.parameters["flag"] != ""]
-        note = ", ".join(f"{row.parameter} {row.flag.replace('; ', ' and ')}" for row in flagged.itertuples())
-        row = [name, fit.name, fit.n_parameters, fit.error, fit.aicc, fit.cv_error, None, note]
+        row = {"rule": fit.name} | {name: getattr(fit, name) for name in ("n_parameters", *scores)}
         if math.isnan(fit.aicc):
-            unranked.append([*row[:-1], "unranked: too many parameters for the data"])
+            unranked.append(row | {"note": "unranked: too many parameters for the data"})
         else:
-            rows.append(row)
-    rows.sort(key=lambda row: round(row[4], 6))
-    for rank, row in enumerate(rows, 1):
-        row[6] = rank
-    return rows + unranked + [[name, rule, None, *[math.nan] * 3, None, why] for rule, why in excuses.items()]
+            ranked.append(row | {"note": _flags(fit)})
+    ranked.sort(key=lambda row: round(row["aicc"], 6))
+    excused = [{"rule": rule, "note": why} for rule, why in excuses.items()]
+    return [row | {"rank": rank} for rank, row in enumerate(ranked, 1)] + unranked + excused
+
+
+def _flags(fit: Fit) -> str:
+    flagged = fit.parameters[fit.parameters["flag"] != ""]
+    return ", ".join(f"{row.parameter} {row.flag.replace('; ', ' and ')}" for row in flagged.itertuples())
 
 
 def _transfer(fits: dict[str, dict[str, Fit]], data: dict[str, Dataset], target: str) -> pd.DataFrame:

@@ -93,7 +93,7 @@ def replay(
     if len(spikes.names) < 2 or not len(spikes.times):
         raise InputError("A replay needs at least two units, and at least one spike.")
     target = choose_target(target, 3 * len(spikes.times), 4 * len(spikes.times) * len(spikes.names))
-    weights = all_pairs(rule, spikes.units, spikes.times, len(spikes.names), target).copy()
+    weights = all_pairs(rule, spikes.units, spikes.times, len(spikes.names), target)
     np.fill_diagonal(weights, np.nan)
     frame = pd.DataFrame(weights, pd.Index(spikes.names, name="post"), pd.Index(spikes.names, name="pre"))
     frame.attrs["target"] = target

@@ -223,8 +223,10 @@ def _parse_rows(text: str, origin: str, start: int, number: int, delimiter: str,
         raise InputError(f"{origin}: {str(problem).strip()}.") from None
     cells = [frame[column].to_numpy()[1:] for column in range(width)]
     keep = np.ones(len(cells[0]), bool)
-    for row in [row for row, cell in enumerate(cells[0]) if not cell or cell[0] == "#" or cell.isspace()]:
-        keep[row] = any(column[row].strip() for column in cells[1:])
+    # Only text that sorts outside this range can begin with # or with white space.
+    for row in np.flatnonzero((cells[0] < "$") | (cells[0] > "~")).tolist():
+        if cells[0][row].startswith("#") or not cells[0][row].strip():
+            keep[row] = any(column[row].strip() for column in cells[1:])
     *cells, spare = (column[keep] for column in cells)
     table = Table(origin, header, cells, number + 1 + np.flatnonzero(keep), delimiter)
     for row in [row for row in np.flatnonzero(spare != "").tolist() if spare[row].strip()][:1]:

@@ -26,26 +26,26 @@ class Ridge:
         basis = vectors if dual else x @ (vectors / np.sqrt(spectrum))  # x's left singular vectors
         along, penalties = basis.T @ y, _PENALTIES * (spectrum.sum() / x.shape[1] or 1)
 
-        errors = [
-            _held_out_error(basis, spectrum / (spectrum + penalty), along, y, folds) for penalty in penalties
-        ]
+        errors = _held_out_errors(basis, spectrum / (spectrum + penalties[:, None]), along, y, folds)
         best = int(np.argmin(errors))
         weights = x.T @ (basis @ (along / (spectrum + penalties[best])[:, None]))
-        return cls(weights, means[1] - means[0] @ weights, float(penalties[best]), errors[best])
+        return cls(weights, means[1] - means[0] @ weights, float(penalties[best]), float(errors[best]))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return np.asarray(features @ self.weights + self.intercept)
 
 
-def _held_out_error(
-    basis: np.ndarray, shrink: np.ndarray, along: np.ndarray, y: np.ndarray, folds: np.ndarray
-) -> float:
-    """Exact, with no refit: leaving a fold out divides its residuals by (1 − its block of the hat matrix)."""
-    residuals, total = y - basis @ (along * shrink[:, None]), 0.0
+def _held_out_errors(
+    basis: np.ndarray, shrinks: np.ndarray, along: np.ndarray, y: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """For each row of `shrinks`, with no refit: a fold's residuals over (1 − its block of the hat matrix)."""
+    totals = np.zeros(len(shrinks))
     for rows in np.split(np.argsort(folds, kind="stable"), np.cumsum(np.bincount(folds))[:-1]):
-        hat = (basis[rows] * shrink) @ basis[rows].T + 1 / len(y)
-        total += np.square(np.linalg.solve(np.eye(len(rows)) - hat, residuals[rows])).sum()
-    return float(total / y.size)
+        own, shape = basis[rows], (len(shrinks), len(rows), -1)
+        shrunk = (own * shrinks[:, None]).reshape(len(shrinks) * len(rows), -1)  # one product serves them all
+        hat, fitted = (shrunk @ own.T).reshape(shape) + 1 / len(y), (shrunk @ along).reshape(shape)
+        totals += np.square(np.linalg.solve(np.eye(len(rows)) - hat, y[rows] - fitted)).sum(axis=(1, 2))
+    return totals / y.size
 
 
 def stretches(n_samples: int, length: int = 50) -> np.ndarray:

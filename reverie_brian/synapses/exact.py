@@ -12,10 +12,12 @@ from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.statements import evaluate
 from reverie_brian.synapses.wiring import RuleSynapses
-from reverie_brian.targets import Simulation, choose_target, require_memory
+from reverie_brian.targets import Simulation, choose_target, require_memory, usable_cores
 from reverie_brian.targets.hooks import connect_all, connect_sorted
+from reverie_brian.targets.workers import in_threads
 
 AFTERMATH = 10.0  # a rule that changes between events is read so many seconds after the last one
+_UNITS_IN_A_PART, _UPDATES_IN_A_PART = 100, 100_000_000  # with fewer, a part's own set-up eats the gain
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,17 @@ class _ExactSynapses(RuleSynapses):
     def __init__(
         self,
         code: RuleCode,
-        n_units: int,
+        sizes: Mapping[str, int],
         spikes: Mapping[str, tuple[np.ndarray, np.ndarray]],
         side_by_side: bool,
     ) -> None:
         sources = {}
         for event, (units, steps) in spikes.items():
             order = np.argsort(steps, kind="stable")
-            sources[event] = SpikeGeneratorGroup(n_units, units[order], steps[order] * second, sorted=True)
+            size = sizes[str(code.rule.dynamics.events[event].side)]
+            sources[event] = SpikeGeneratorGroup(size, units[order], steps[order] * second, sorted=True)
         shared = "stdp_now : second (shared)\nstdp_gap : second (shared)"
-        self.timer = NeuronGroup(n_units, "stdp_now : second" if side_by_side else shared)
+        self.timer = NeuronGroup(sizes["pre"], "stdp_now : second" if side_by_side else shared)
         self._sources, self._time_index = sources, "_presynaptic_idx" if side_by_side else "0"
         super().__init__(
             sources["pre"],
@@ -122,7 +125,7 @@ class TrainBatch:
         updates = n_sets * sum(len(timeline.times) for timeline in timelines)
         with Simulation(choose_target(target, n_steps, updates), dt=1 * second) as self._simulation:
             synapses = self._simulation.add(
-                _ExactSynapses(self._code, len(trains), spikes, side_by_side=True)
+                _ExactSynapses(self._code, dict.fromkeys(SIDES, len(trains)), spikes, side_by_side=True)
             )
             connect_sorted(synapses, n_sets, np.repeat(np.arange(len(trains)), n_sets))
             synapses.relay_delayed_events()
@@ -159,16 +162,26 @@ def all_pairs(rule: Rule, units: np.ndarray, times: np.ndarray, n_units: int, ta
     """The final weight, as [post, pre], of a synapse between each pair of units in a recording."""
     require_memory(n_units**2 * (48 + 32 * len(rule.dynamics.state)), f"A replay of {n_units:,} units")
     timeline = _Timeline.of(rule, dict.fromkeys(SIDES, times))
-    n_steps = len(timeline.times)
-    spikes = {event: (units, steps) for event, steps in timeline.steps.items()}
     code = RuleCode(rule, per_neuron=[side for side in SIDES if rule.traces(side)])
-    with Simulation(target, dt=1 * second) as simulation:
-        synapses = simulation.add(_ExactSynapses(code, n_units, spikes, side_by_side=False))
-        connect_all(synapses)
-        synapses.relay_delayed_events()
-    simulation.array(synapses, "w")[:] = rule.w0
     columns = {"stdp_now": timeline.times, "stdp_gap": np.diff(timeline.times, append=timeline.times[-1:])}
-    simulation.run(
-        n_steps, feed={(synapses.timer, name): column[:, None] for name, column in columns.items()}
-    )
-    return synapses.final_state(timeline.times.max(initial=0) + AFTERMATH)["w"].reshape(n_units, n_units).T
+
+    def onto(posts: np.ndarray) -> np.ndarray:
+        own, spikes = (units >= posts[0]) & (units <= posts[-1]), {}
+        for event, steps in timeline.steps.items():
+            is_pre = rule.dynamics.events[event].side == "pre"
+            spikes[event] = (units, steps) if is_pre else (units[own] - posts[0], steps[own])
+        with Simulation(target, dt=1 * second) as simulation:
+            sizes = {"pre": n_units, "post": len(posts)}
+            synapses = simulation.add(_ExactSynapses(code, sizes, spikes, side_by_side=False))
+            connect_all(synapses)
+            synapses.relay_delayed_events()
+        simulation.array(synapses, "w")[:] = rule.w0
+        simulation.run(
+            len(timeline.times), feed={(synapses.timer, n): c[:, None] for n, c in columns.items()}
+        )
+        return synapses.final_state(timeline.times.max(initial=0) + AFTERMATH)["w"].reshape(n_units, -1).T
+
+    # No synapse depends on another, so each core can take some of the postsynaptic units.
+    parts = min(usable_cores(), n_units // _UNITS_IN_A_PART, len(times) * n_units // _UPDATES_IN_A_PART)
+    shares = np.array_split(np.arange(n_units), max(parts, 1) if target == "cpp" else 1)
+    return np.vstack(list(in_threads(onto, shares, target)))

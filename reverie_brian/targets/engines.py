@@ -18,7 +18,8 @@ from reverie_brian.targets.codegen import CppBlock, declarations, steps_between
 from reverie_brian.targets.compilers import Compiler, cpp_compiler
 from reverie_brian.targets.device import PrivateDevice
 from reverie_brian.targets.machine import usable_cores
-from reverie_brian.targets.tiling import tile_shape, tiled_groups
+from reverie_brian.targets.tiling import Tiling, tiled_groups
+from reverie_brian.targets.workers import stop_if_abandoned
 
 # A table with one row for each stretch of a run, and the variable that it feeds or records.
 Transfer = tuple[np.ndarray, Any]
@@ -39,6 +40,7 @@ class Engine:
     def run(self, steps: int, every: int, feeds: list[Transfer], records: list[Transfer]) -> None:
         done = 0
         while done < steps:
+            stop_if_abandoned()
             end, started = min(done + self.slice, steps), time.perf_counter()
             self.advance(done, end, every, feeds, records)
             elapsed = time.perf_counter() - started
@@ -126,16 +128,16 @@ class CppEngine(Engine):
     def __init__(self, device: PrivateDevice, runners: Sequence[Any], step: np.ndarray) -> None:
         super().__init__(device, runners, step)
         self.arguments: list[Any] = []
-        blocks = []
+        self.blocks: list[Block] = []
         for period, code in self.schedule:
-            blocks.append(Block(code.code, period, len(self.arguments)))
+            self.blocks.append(Block(code.code, period, len(self.arguments)))
             for name, _, taken in declarations(code.variables, device):
                 # Brian2 lists arrays that the code never reads, which need not be filled in or copied.
                 unused = name.startswith("_array") and len(re.findall(rf"\b{name}\b", code.code)) < 2
                 self.arguments += [np.zeros(0)] if unused and name.endswith(("_pre", "_post")) else taken
         turns = self.turns([code for _, code in self.schedule])
         self.source = self.code_object.templater.env.get_template("library.cpp").render(
-            blocks=blocks,
+            blocks=self.blocks,
             turns=turns,
             n_arguments=len(self.arguments),
             real=c_data_type(device.dtype),
@@ -153,14 +155,12 @@ class CppEngine(Engine):
         return cpp_compiler()
 
     def turns(self, codes: Sequence[Any]) -> list[Any]:
-        """The order of a step's work: groups of code objects, and the argument that shapes their tiles."""
-        turns, analyses = [], self.device.analyses
-        for group in tiled_groups(codes, analyses):
-            turns.append((group, len(self.arguments)))
-            if len(group) > 1:
-                self.arguments.append(
-                    tile_shape(codes[group[0]].owner, [analyses[codes[k].name] for k in group])
-                )
+        """The order of a step's work: groups of code objects, and the tiling of any group of several."""
+        turns, ends = [], [*(block.offset for block in self.blocks[1:]), len(self.arguments)]
+        for group in tiled_groups(codes, self.device.analyses):
+            own, span = [codes[k] for k in group], range(self.blocks[group[0]].offset, ends[group[-1]])
+            analyses = [self.device.analyses[code.name] for code in own]
+            turns.append((group, Tiling.of(own, analyses, span, self.arguments) if len(group) > 1 else None))
         return turns
 
     def bind(self) -> Any:
@@ -190,20 +190,11 @@ class CppEngine(Engine):
         fields = []
         for table, variable in feeds + records:
             fields += [self.locate(table), self.address(variable), table.shape[1] * table.itemsize]
-        transfers = self.listed(fields)
-        self.check(
-            self.library.advance(
-                self.table,
-                self.step_address,
-                first,
-                end,
-                every,
-                transfers,
-                len(feeds),
-                len(fields) // 3,
-                self.threads,
-            )
+        transfers = (self.listed(fields), len(feeds), len(feeds) + len(records))
+        status = self.library.advance(
+            self.table, self.step_address, first, end, every, *transfers, self.threads
         )
+        self.check(status)
 
     def check(self, status: int) -> None:
         """Code on the CPU has no way to fail."""

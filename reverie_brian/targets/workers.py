@@ -1,16 +1,46 @@
-"""Local worker processes, which need no `if __name__ == "__main__"` in the caller's script."""
+"""Share independent jobs among the cores: in threads, or in local processes."""
 
 import signal
-from collections.abc import Iterator
-from concurrent.futures import Executor
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from reverie_brian.targets.machine import usable_cores
+
+_MOST_THREADS = 8  # Brian2's own work holds Python's lock, so more would only take memory
+_thread = threading.local()
+
+
+def in_threads(job: Callable[[Any], Any], items: Iterable[Any], target: str) -> Iterator[Any]:
+    """Each item's result, in order. On `cpp`, which runs outside Python's lock, the jobs run side by side."""
+    if target != "cpp":
+        yield from map(job, items)
+        return
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(
+        min(usable_cores(), _MOST_THREADS), initializer=setattr, initargs=(_thread, "abandoned", abandoned)
+    )
+    try:
+        yield from pool.map(job, items)
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Ctrl-C and errors reach only the caller of `in_threads`, so its other jobs must ask."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise CancelledError
 
 
 @contextmanager
 def worker_pool(workers: int) -> Iterator[Executor]:
-    """The cores are shared out among the workers. Leaving the block stops any that are still busy."""
+    """Processes that need no `if __name__ == "__main__"` in the caller's script, and share out the cores.
+
+    Leaving the block stops any that are still busy.
+    """
     from loky import ProcessPoolExecutor
 
     threads = str(max(1, usable_cores() // workers))

@@ -1,6 +1,6 @@
 """Time-series tasks for the reservoir, always beside a persistence or majority baseline and a linear one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from reverie_brian.reservoir import Reservoir
 from reverie_brian.reservoir.ridge import Ridge, stretches
 from reverie_brian.reservoir.training import indicator, segment_means, standard_scale
 from reverie_brian.rules import checked_number
+from reverie_brian.targets.workers import in_threads
 
 WASHOUT, DELAY_LINE = 50, 20  # frames
 
@@ -78,18 +79,18 @@ def forecast(
         raise InputError(
             "A target is constant over the held-out frames, so its error has no scale. Leave it out."
         )
-    lobes = _with_control(inputs.shape[1], preset, options)
-    predicted = {
-        name: lobe.fit(inputs[:split], targets[:split], washout=WASHOUT).predict(inputs[split:])
-        for name, lobe in lobes.items()
-    }
+
+    def trained(lobe: Reservoir) -> np.ndarray:
+        return lobe.fit(inputs[:split], targets[:split], washout=WASHOUT).predict(inputs[split:])
+
+    lobe, predicted = _with_control(trained, {"n_in": inputs.shape[1], "preset": preset, **options})
     taps = delay_line(_standardised(inputs, inputs[:split]))
     linear = Ridge.fit(taps[WASHOUT:split], targets[WASHOUT:split], stretches(split - WASHOUT))
     predicted |= {"linear": linear.predict(taps[split:]), "persistence": known[split:]}
     scores = pd.DataFrame(
         [(name, nrmse(y, targets[split:])) for name, y in predicted.items()], columns=["model", "nrmse"]
     )
-    return SeriesResult(scores, targets[split:], predicted, lobes["reservoir"])
+    return SeriesResult(scores, targets[split:], predicted, lobe)
 
 
 def classify(
@@ -117,8 +118,11 @@ def classify(
     if held_out.shape != labels.shape or held_out.all() or not held_out.any():
         raise InputError("There must be sequences both to train on and to test on. Give more of each class.")
     train, test = ([sequences[k] for k in np.flatnonzero(part)] for part in (~held_out, held_out))
-    lobes = _with_control(sequences[0].shape[1], preset, options)
-    predicted = {name: lobe.fit(train, labels[~held_out]).predict(test) for name, lobe in lobes.items()}
+
+    def trained(lobe: Reservoir) -> np.ndarray:
+        return lobe.fit(train, labels[~held_out]).predict(test)
+
+    lobe, predicted = _with_control(trained, {"n_in": sequences[0].shape[1], "preset": preset, **options})
     frames = _standardised(np.vstack(sequences), np.vstack(train))
     means = segment_means(iter([frames]), np.array(list(map(len, sequences))))
     linear = Ridge.fit(means[~held_out], members[~held_out], np.arange(len(train)))
@@ -127,7 +131,7 @@ def classify(
     scores = pd.DataFrame(
         [(n, np.mean(y == labels[held_out])) for n, y in predicted.items()], columns=["model", "accuracy"]
     )
-    return SeriesResult(scores, labels[held_out], predicted, lobes["reservoir"])
+    return SeriesResult(scores, labels[held_out], predicted, lobe)
 
 
 def run_series(
@@ -154,11 +158,14 @@ def run_series(
     return forecast(inputs, series.values[names], horizon=horizon, **options), names
 
 
-def _with_control(n_in: int, preset: str, options: dict[str, Any]) -> dict[str, Reservoir]:
-    """The reservoir, and the same one with no recurrence."""
-    options = {"n_in": n_in, "preset": preset, **options}
+def _with_control(
+    trained: Callable[[Reservoir], np.ndarray], options: dict[str, Any]
+) -> tuple[Reservoir, dict[str, np.ndarray]]:
+    """The reservoir, and its predictions beside those of the same one with no recurrence."""
     control: dict[str, Any] = options | {"connection_probability": 0, "w": None}
-    return {"reservoir": Reservoir(**options), "no recurrence": Reservoir(**control)}
+    lobes = Reservoir(**options), Reservoir(**control)
+    predictions = in_threads(trained, lobes, lobes[0].target)
+    return lobes[0], dict(zip(("reservoir", "no recurrence"), predictions, strict=True))
 
 
 def _standardised(frames: np.ndarray, training: np.ndarray) -> np.ndarray:

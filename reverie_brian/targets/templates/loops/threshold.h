@@ -4,8 +4,8 @@
 int32_t* const _events = {{ get_array_name(eventspace_variable) }};
 const int32_t _size = {{ value.N }};
 int32_t _ends[_MOST_THREADS], *const _end_of = _ends;
-const int _parts_used = _team.run({{ '(int64_t)_size * %d / 8' % (cost(vector_code) + 2) if parallel else 0 }}, [=](int _part, int _parts) {
-    // Each part lists its events from its own first place on. Blocks begin on a multiple of 8.
+const int _parts_used = _team.run({{ '_size < 256 ? 0 : (int64_t)_size * %d / 8' % (cost(vector_code) + 2) if parallel else 0 }}, [=](int _part, int _parts) {
+    // Each part lists its events from its own first place on. From 256 neurons up, that is a multiple of 8.
     const int32_t _begin = _boundary(_size, _part, _parts), _end = _boundary(_size, _part + 1, _parts);
     int32_t _count = _begin;
     // Testing a block first and collecting afterwards lets the test be vectorised.
