@@ -20,8 +20,9 @@ lint: $(VENV)/tested
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/run.py
 
-# Brian2's own tests, on the reverie_cpp device
+# The reverie_cpp device against cpp_standalone on every seed, and then under Brian2's own tests
 test-brian: $(VENV)/tested
+	$(BIN)/pytest -n auto --stock tests/test_device.py -k random_networks
 	$(BIN)/python tests/brian_suite.py reverie_cpp
 
 # The wheels to carry to a GPU node with no network

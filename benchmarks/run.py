@@ -103,10 +103,8 @@ def run_once(workload, function, python, folder):
         "BENCHMARK_SCALE": str(workload.scale),
         "PATH": f"{Path(python).parent}:{os.environ['PATH']}",
     }
-    script, started = (
-        Path(__file__).resolve().parent / "workloads" / f"{workload.script}.py",
-        time.perf_counter(),
-    )
+    script = Path(__file__).resolve().parent / "workloads" / f"{workload.script}.py"
+    started = time.perf_counter()
     folder.mkdir(exist_ok=True)
     done = subprocess.run(
         [python, script, function], env=environment, cwd=folder, capture_output=True, text=True
@@ -178,7 +176,6 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch:
             report(table[key], measure(table[key], arguments.repeats, arguments.peers, Path(scratch)))
             if key == "B":
-                error = run_once(table[key], "recurrent_input", sys.executable, Path(scratch, "check"))[
-                    "error"
-                ]
+                check = run_once(table[key], "recurrent_input", sys.executable, Path(scratch, "check"))
+                error = check["error"]
                 print(f"\nThe recurrent input equals W times the spikes, to {error:.0e} of its spread.")

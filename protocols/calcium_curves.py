@@ -13,19 +13,15 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREEN, ORANGE, SKY, Claim, Outcome, panels, zero_line
 
 TYPES = {"dp": "DP", "dpd": "DPD", "dpd_prime": "DPD′", "p": "P", "d": "D", "d_prime": "D′"}
-INTERVALS, FREQUENCIES, PHASES = (
-    np.arange(-100.0, 101),
-    np.arange(20, 35.01, 0.25),
-    np.linspace(0, 1, 100, endpoint=False),
-)
+INTERVALS, FREQUENCIES = np.arange(-100.0, 101), np.arange(20, 35.01, 0.25)
+PHASES = np.linspace(0, 1, 100, endpoint=False)
 VISIBLE = 0.002  # a smaller change counts as none
 
 
 def curve_type(dw: np.ndarray, lone: float) -> str:
     signs = np.sign(dw[abs(dw) > VISIBLE])
-    return "".join("P" if sign > 0 else "D" for sign in signs[np.diff(signs, prepend=0) != 0]) + "′" * bool(
-        lone < -VISIBLE
-    )
+    letters = ["P" if sign > 0 else "D" for sign in signs[np.diff(signs, prepend=0) != 0]]
+    return "".join(letters) + ("′" if lone < -VISIBLE else "")
 
 
 def run(target: str, seed: int) -> Outcome:

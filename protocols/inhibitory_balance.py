@@ -37,11 +37,8 @@ def run(target: str, seed: int) -> Outcome:
             ).connect()
     (fired,) = simulation.run(SECONDS * second, record=[(neurons, "fired")], every=10_000)
     rates = np.diff(fired, axis=0, prepend=0) / 5
-    times, goals, settled = (
-        5 * np.arange(len(rates)) + 2.5,
-        np.repeat(TARGETS, size),
-        rates[len(rates) // 2 :].mean(axis=0),
-    )
+    times, goals = 5 * np.arange(len(rates)) + 2.5, np.repeat(TARGETS, size)
+    settled = rates[len(rates) // 2 :].mean(axis=0)
     claims = [
         Claim.above("At first every neuron fires at over twice its target", rates[0] / goals, 2),
         Claim.close("In the end each is within 30% of its target", settled / goals, 1, 0.3),

@@ -42,11 +42,8 @@ def run(target: str, seed: int) -> Outcome:
     claims, tables = [], []
     for ax, (name, rule) in zip(axes, rules.items(), strict=True):
         drifts = rb.final_weights(rule, trains, target=target).reshape(len(RATES), TRAINS) / SECONDS
-        mean, sem, theory = (
-            drifts.mean(axis=1),
-            drifts.std(axis=1, ddof=1) / np.sqrt(TRAINS),
-            closed_form(rule, RATES),
-        )
+        mean, sem = drifts.mean(axis=1), drifts.std(axis=1, ddof=1) / np.sqrt(TRAINS)
+        theory = closed_form(rule, RATES)
         claims.append(
             Claim.close(f"{name}: the drift is the closed form's (in SEMs)", (mean - theory) / sem, 0, 4)
         )

@@ -21,9 +21,8 @@ CASES = {
 
 
 def closed_form(interval: np.ndarray) -> np.ndarray:
-    return A_PLUS * np.exp(-abs(interval) / TAU_PLUS) * (interval > 0) - A_MINUS * np.exp(
-        -abs(interval) / TAU_MINUS
-    ) * (interval < 0)
+    up, down = A_PLUS * np.exp(-abs(interval) / TAU_PLUS), A_MINUS * np.exp(-abs(interval) / TAU_MINUS)
+    return np.asarray(up * (interval > 0) - down * (interval < 0))
 
 
 def in_a_network(rule: rb.Rule, intervals: np.ndarray, target: str) -> np.ndarray:
@@ -47,10 +46,8 @@ def run(target: str, seed: int) -> Outcome:
     claims, tables = [], []
 
     for ax, (case, (axonal, dendritic)) in zip(axes, CASES.items(), strict=True):
-        delayed, shift = (
-            rule.replace(axonal_delay=axonal * ms, dendritic_delay=dendritic * ms),
-            axonal - dendritic,
-        )
+        delayed = rule.replace(axonal_delay=axonal * ms, dendritic_delay=dendritic * ms)
+        shift = axonal - dendritic
         given = rb.final_weights(delayed, [([0] * ms, [d] * ms) for d in off_grid], target=target) - rule.w0
         for way, intervals, dw, marker, colour in (
             ("Network", on_grid, in_a_network(delayed, on_grid, target), "o", BLUE),

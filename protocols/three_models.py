@@ -46,11 +46,8 @@ def run(target: str, seed: int) -> Outcome:
     rng, rows, chance = np.random.default_rng(seed), [], {}
     for task in ("First order", "Long range", "Conjunctive"):
         (train, answers), (test, _) = trials(task, TRAIN, rng), trials(task, TEST, rng)
-        n, streams, chance[task] = (
-            train.max() + 1,
-            [Stream.of(part.tolist()) for part in (train, test)],
-            1 / answers,
-        )
+        n, chance[task] = train.max() + 1, 1 / answers
+        learned, tested = Stream.of(train.tolist()), Stream.of(test.tolist())
         found = {"Pair STDP": hits(pair_stdp(train, test, target)[:, :answers], test[:, -1]).mean()}
         for name, cells in (("Lag network", 0), ("Lags with binding", np.inf)):
             net = rb.LagNetwork(n, 4, coincidence_cells=cells, connection_decay=0, target=target)
@@ -64,9 +61,8 @@ def run(target: str, seed: int) -> Outcome:
                 == test[:, -1]
             )
         for order in (2, 5):
-            found[f"{order}-gram"] = ngram_hits(streams[0], streams[1], order, answers)[
-                np.roll(streams[1].starts, -1)
-            ].mean()
+            scores = ngram_hits(learned, tested, order, answers)
+            found[f"{order}-gram"] = scores[np.roll(tested.starts, -1)].mean()
         rows += [(task, model, accuracy) for model, accuracy in found.items()]
     table = pd.DataFrame(rows, columns=["task", "model", "accuracy"])
     score = table.set_index(["task", "model"])["accuracy"]

@@ -37,6 +37,7 @@ def _stock_brian():
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the cuda target on a real GPU")
+    parser.addoption("--stock", action="store_true", help="compare every random network with cpp_standalone")
 
 
 def pytest_generate_tests(metafunc):

@@ -32,7 +32,7 @@ def on(device, folder, threads=0):
 
 
 def results(device, folder, seed, durations):
-    with on(device, folder) as build:
+    with contextlib.nullcontext(lambda: None) if device == "runtime" else on(device, folder) as build:
         if device == "cpp_standalone":
             brian2.get_device().extra_compile_args = ["-O0"]
         objects, probes = every_feature(seed)
@@ -43,19 +43,11 @@ def results(device, folder, seed, durations):
         return {f"{k}.{name}": group.variables[name].get_value() for k, (group, name) in enumerate(probes)}
 
 
-# Stock builds take half a minute each, so the runtime device stands in for most seeds.
-@pytest.mark.parametrize(
-    ("reference", "seed", "durations"),
-    [("cpp_standalone", 0, [40]), ("runtime", 1, [40]), ("runtime", 2, [40]), ("runtime", 3, [17.3, 22.7])],
-)
-def test_random_networks_agree(reference, seed, durations, tmp_path):
-    expected = results(reference, tmp_path / "stock", seed, durations) if reference != "runtime" else None
-    if expected is None:
-        objects, probes = every_feature(seed)
-        Network(objects).run(sum(durations) * ms)
-        expected = {
-            f"{k}.{name}": group.variables[name].get_value() for k, (group, name) in enumerate(probes)
-        }
+@pytest.mark.parametrize(("seed", "durations"), [(0, [40]), (1, [40]), (2, [40]), (3, [17.3, 22.7])])
+def test_random_networks_agree(seed, durations, tmp_path, pytestconfig):
+    # Stock builds take half a minute each, so the runtime device stands in for most seeds unless asked.
+    reference = "cpp_standalone" if seed == 0 or pytestconfig.getoption("stock") else "runtime"
+    expected = results(reference, tmp_path / "stock", seed, durations)
     for name, found in results("reverie_cpp", tmp_path / "ours", seed, durations).items():
         np.testing.assert_allclose(found, expected[name], rtol=1e-10, err_msg=name)
 

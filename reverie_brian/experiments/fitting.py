@@ -16,10 +16,8 @@ from reverie_brian.rules import Rule, RuleLike, load_rule
 from reverie_brian.rules.parameters import Parameter
 from reverie_brian.targets import check_seed, choose_target
 
-STARTS, _RESTARTS = (
-    8,
-    1,
-)  # descents from the survey: for a fit, and for each refit beside the one from that fit
+# Descents from the survey: for a fit, and for each refit beside the one from that fit.
+STARTS, _RESTARTS = 8, 1
 _NEAR_BOUND = 1e-4  # as a fraction of the range
 BOOTSTRAP = Parameter("bootstrap", 0, integer=True, low=0, high=100_000)
 

@@ -27,16 +27,11 @@ class Search:
         # One run gives a point and its whole gradient.
         self._batch = TrainBatch(as_in_experiments(candidate.rule), data.trains, self.size + 1, target)
         count = max(_SAMPLES_PER_PARAMETER * self.size, 1)
-        cube = (
-            rng.permuted(np.tile(np.arange(count), (self.size, 1)), axis=1).T + 0.5
-        ) / count  # a Latin hypercube
-        known = [
-            candidate.rule.numbers,
-            *(preset.values for preset in candidate.rule.declaration.presets.values()),
-        ]
-        starts = [
-            self.to_cube([(candidate.rule.numbers | values)[name] for name in self.names]) for values in known
-        ]
+        strata = np.tile(np.arange(count), (self.size, 1))
+        cube = (rng.permuted(strata, axis=1).T + 0.5) / count  # a Latin hypercube
+        own = candidate.rule.numbers
+        known = [own, *(own | preset.values for preset in candidate.rule.declaration.presets.values())]
+        starts = [self.to_cube([values[name] for name in self.names]) for values in known]
         # An amplitude whose range begins at 0 may be small, so the survey leans that way.
         self.survey = np.vstack([*starts, np.where(self.low == 0, cube**2.5, cube)])
         self.surveyed = self.predict(self.survey)
@@ -49,12 +44,12 @@ class Search:
 
     def to_cube(self, values: list[float]) -> np.ndarray:
         inside = np.clip(values, self.low, self.high)
-        logarithmic = np.log(np.where(self.is_log, inside, 1) / np.where(self.is_log, self.low, 1)) / np.log(
-            self._ratio
+        ratios = np.where(self.is_log, inside, 1) / np.where(self.is_log, self.low, 1)
+        logarithmic, linear = (
+            np.log(ratios) / np.log(self._ratio),
+            (inside - self.low) / (self.high - self.low),
         )
-        return np.asarray(
-            np.clip(np.where(self.is_log, logarithmic, (inside - self.low) / (self.high - self.low)), 0, 1)
-        )
+        return np.asarray(np.clip(np.where(self.is_log, logarithmic, linear), 0, 1))
 
     def predict(self, points: np.ndarray) -> np.ndarray:
         """The predictions for each point. One that overflows counts as a very bad one."""
@@ -89,9 +84,8 @@ class Search:
             prediction, latest["slopes"] = self.linearised(point)
             return np.asarray((prediction - dw) * weights)
 
-        def jacobian(
-            point: np.ndarray,
-        ) -> np.ndarray:  # SciPy asks for it only at the point that it has just tried
+        def jacobian(point: np.ndarray) -> np.ndarray:
+            # SciPy asks for it only at the point that it has just tried.
             return np.asarray(latest["slopes"] * weights[:, None])
 
         return least_squares(

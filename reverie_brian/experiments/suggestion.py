@@ -27,24 +27,13 @@ def feasible_protocols() -> Dataset:
     for gap in (10, 20):
         burst: list[float] = [0, gap, 2 * gap]
         for one, other in (("pre", "post"), ("post", "pre")):
-            for order, lone, three in (
-                ("before", 0, [10 + t for t in burst]),
-                ("after", 2 * gap + 10, burst),
-            ):
+            timings = {"before": (0, [10 + t for t in burst]), "after": (2 * gap + 10, burst)}
+            for order, (lone, three) in timings.items():
                 trains = {one: [float(lone)], other: three}
-                rows.append(
-                    (
-                        f"{one} 10 ms {order} 3 {other} at {1000 // gap} Hz, once a second",
-                        trains["pre"],
-                        trains["post"],
-                        1,
-                    )
-                )
-    return load_data(
-        pd.DataFrame(rows, columns=["label", "pre_ms", "post_ms", "frequency_hz"]).assign(
-            repetitions=_REPETITIONS
-        )
-    )
+                label = f"{one} 10 ms {order} 3 {other} at {1000 // gap} Hz, once a second"
+                rows.append((label, trains["pre"], trains["post"], 1))
+    table = pd.DataFrame(rows, columns=["label", "pre_ms", "post_ms", "frequency_hz"])
+    return load_data(table.assign(repetitions=_REPETITIONS))
 
 
 def next_experiment(best: Fit, rival: Fit, target: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ _LIMIT_MB = 500
 _STARTS_AS_NUMBER = re.compile(r"\W{0,2}\d")
 _CLOCK_KEYS = (
     "",
+    "unnamed_0",
     "t",
     "time",
     "date",
@@ -27,7 +28,6 @@ _CLOCK_KEYS = (
     "step",
     "frame",
     "sample",
-    "unnamed_0",
 )
 
 

@@ -10,9 +10,8 @@ def read_symbols(path: PathLike, symbols: str | None = None) -> list[list[str]]:
     """`symbols` is 'words' or 'characters'. By default it is words, unless no line has more than one."""
     if symbols not in (None, "words", "characters"):
         raise unknown("kind of symbol", symbols, ("words", "characters"))
-    text = unicodedata.normalize(
-        "NFC", read_text(path, limit_mb=100)
-    )  # é is one symbol, however it was typed
+    text = read_text(path, limit_mb=100)
+    text = unicodedata.normalize("NFC", text)  # é is one symbol, however it was typed
     lines = [words for line in text.splitlines() if (words := line.split())]
     if not lines:
         raise InputError(f"{path} holds no symbols.")

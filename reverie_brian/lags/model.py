@@ -39,7 +39,7 @@ def per_lag(values: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
 
 def statements(name: str, lags: Iterable[int] = (1,)) -> str:
     """One block of the declaration's equations, repeated for these lags."""
-    return for_lags(declaration().table["equations"][name], lags)
+    return for_lags(declaration().equations[name], lags)
 
 
 def for_lags(code: str, lags: Iterable[int]) -> str:

@@ -62,11 +62,8 @@ def reproduce(
 ) -> dict[str, list[Claim]]:
     """Run the named protocols, or all, and return their claims. `out` changes only once all have run."""
     names = [names] if isinstance(names, str) else names or list(list_protocols())
-    protocols, target, seed = (
-        {name: load_protocol(name) for name in names},
-        choose_target(target),
-        check_seed(seed),
-    )
+    protocols = {name: load_protocol(name) for name in names}
+    target, seed = choose_target(target), check_seed(seed)
     claims: dict[str, list[Claim]] = {}
     with staged(out) as stage:
         for name, found in _run_all(protocols, stage, target, seed):

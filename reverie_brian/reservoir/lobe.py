@@ -248,11 +248,8 @@ class Reservoir(ResidentModel):
         if counts.min() < 0 or not 0 <= targets.min(initial=0) <= targets.max(initial=0) < len(counts):
             raise InputError(f"{archive.path} is damaged: a synapse names a neuron that does not exist.")
         lobe._build(values, Connections(counts, targets, weights), header["seed"], weights.dtype, target)
-        for name, array in {
-            **lobe._circuit.state(),
-            **lobe._circuit.learned(),
-            "history": lobe._driver.words,
-        }.items():
+        state = lobe._circuit.state() | lobe._circuit.learned() | {"history": lobe._driver.words}
+        for name, array in state.items():
             array[:] = archive.array(name, array.shape)
         lobe.w_in, lobe._simulation.step = archive.array("w_in"), header["tick"]
         transit = archive.array("in_transit", (lobe.recurrent_delay, lobe.n_neurons))

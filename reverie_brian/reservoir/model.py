@@ -22,4 +22,4 @@ def resolve(preset: str | None, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def statements(name: str) -> str:
-    return str(declaration().table["equations"][name])
+    return declaration().equations[name]

@@ -117,10 +117,8 @@ class TraceReadout(HebbianReadout):
         values, name = model.resolve(None, {"n_out": n_out, **parameters}), find_name(name)
         steps, shape = steps_per_tick(tick, check_spiking(source)), (values["n_out"], len(source))
         w_out = weights.random_matrix("w_out", shape, check_seed(seed)) if w_out is None else w_out
-        w_out, tau_in_ticks = (
-            checked_array("w_out", w_out, shape),
-            values["tau_trace"] / (steps * source.clock.dt_ * 1e3),
-        )
+        w_out = checked_array("w_out", w_out, shape)
+        tau_in_ticks = values["tau_trace"] / (steps * source.clock.dt_ * 1e3)
         if tau_in_ticks < 1:
             raise InputError("tau_trace cannot be shorter than a tick.")
         cells = NeuronGroup(

@@ -59,6 +59,15 @@ class Declaration:
         return str(self.table.get("citation", ""))
 
     @property
+    def equations(self) -> dict[str, str]:
+        """A cell model's blocks of statements."""
+        return section(self.table, "equations")
+
+    @property
+    def variants(self) -> dict[str, Any]:
+        return section(self.table, "variants")
+
+    @property
     def presets(self) -> dict[str, Preset]:
         found = {}
         for name, preset in section(self.table, "presets").items():

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from reverie_brian.rules import latex
-from reverie_brian.rules.declaration import Declaration, section
-from reverie_brian.rules.dynamics import parse_dynamics
+from reverie_brian.rules.declaration import Declaration
+from reverie_brian.rules.dynamics import Event, parse_dynamics
 
 
 def describe(declaration: Declaration, values: Mapping[str, Any], form: str = "text") -> str:
@@ -22,11 +22,9 @@ def describe(declaration: Declaration, values: Mapping[str, Any], form: str = "t
 def _equations(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, list[str]]:
     """Lines of equations under their headings."""
     if not declaration.is_rule:
-        blocks = section(declaration.table, "equations").items()
+        blocks = declaration.equations.items()
         return {name.replace("_", " ").capitalize(): code.strip().splitlines() for name, code in blocks}
-    dynamics = parse_dynamics(
-        declaration, [name for name in section(declaration.table, "variants") if values[name]]
-    )
+    dynamics = parse_dynamics(declaration, [name for name in declaration.variants if values[name]])
     found = {
         "Traces": [f"d{name}/dt = -{name} / {trace.tau}" for name, trace in dynamics.traces.items()],
         "Between events": list(map(str, dynamics.between_events)),
@@ -37,16 +35,16 @@ def _equations(declaration: Declaration, values: Mapping[str, Any]) -> dict[str,
             if trace.side == name:
                 nearest = (trace.pairing or values["pairing"]) == "nearest"
                 lines.append(f"{trace_name} {'=' if nearest else '+='} {trace.rise.expression}")
-        spike = f"a {event.side}synaptic spike"
-        found[
-            f"{event.delay} after {spike}"
-            if event.delay
-            else f"At {spike}"
-            if event.side
-            else f"At each {name}"
-        ] = lines
+        found[_heading(name, event)] = lines
     found["What an experiment reads"] = list(map(str, dynamics.readout))
     return {heading: lines for heading, lines in found.items() if lines}
+
+
+def _heading(name: str, event: Event) -> str:
+    if event.side is None:
+        return f"At each {name}"
+    spike = f"a {event.side}synaptic spike"
+    return f"{event.delay} after {spike}" if event.delay else f"At {spike}"
 
 
 def _about(declaration: Declaration) -> str:

@@ -54,7 +54,7 @@ def parse_dynamics(declaration: Declaration, variants: Collection[str]) -> Dynam
     if not events:
         raise InputError("A rule needs [events], with a statement for `pre`, `post` or both.")
     for variant in variants:
-        for name, changed in section(table["variants"][variant], "events").items():
+        for name, changed in section(declaration.variants[variant], "events").items():
             if name not in events and name not in SIDES:
                 raise unknown(f"event in variant {variant!r}:", name, events)
             events[name] = changed

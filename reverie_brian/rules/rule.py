@@ -7,7 +7,7 @@ from typing import Any
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.files import PathLike, staged
-from reverie_brian.rules.declaration import Declaration, blaming, load_declaration, section
+from reverie_brian.rules.declaration import Declaration, blaming, load_declaration
 from reverie_brian.rules.describe import describe
 from reverie_brian.rules.dynamics import Dynamics, parse_dynamics
 
@@ -101,7 +101,7 @@ class Rule:
 
     def with_values(self, checked: dict[str, Any]) -> "Rule":
         """As `replace`, for values that are checked and in SI units already."""
-        if checked.keys() & section(self.declaration.table, "variants").keys():
+        if checked.keys() & self.declaration.variants.keys():
             return _with_values(self.declaration, self.values | checked)
         return Rule(self.declaration, self.values | checked, self.dynamics)
 
@@ -121,13 +121,13 @@ def load_rule(source: RuleLike, /, preset: str | None = None, **parameters: Any)
     if not declaration.is_rule:
         raise InputError(f"{declaration.origin} is a cell model, not a spike-timing rule.")
     with blaming(declaration.origin):
-        for variant in section(declaration.table, "variants"):
+        for variant in declaration.variants:
             parse_dynamics(declaration, [variant])
     return _with_values(declaration, declaration.resolve(preset, **parameters))
 
 
 def _with_values(declaration: Declaration, values: dict[str, Any]) -> Rule:
-    variants = [name for name in section(declaration.table, "variants") if values[name]]
+    variants = [name for name in declaration.variants if values[name]]
     with blaming(declaration.origin):
         dynamics = parse_dynamics(declaration, variants)
     return Rule(declaration, values, dynamics)

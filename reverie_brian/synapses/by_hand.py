@@ -83,11 +83,9 @@ class STDP:
 
     def window(self, dt: ArrayLike) -> Any:
         """The change from one lone pair with t_post − t_pre = dt, before any multiplicative scaling."""
-        rule = (
-            self._rule.replace(multiplicative=False)
-            if self._rule.values.get("multiplicative")
-            else self._rule
-        )
+        rule = self._rule
+        if rule.values.get("multiplicative"):
+            rule = rule.replace(multiplicative=False)
         code, intervals = RuleCode(rule, bounded=False), _seconds(dt)
         start = rule.w0 if rule.weight_dependent else 0.0
         changes = []
@@ -117,11 +115,8 @@ class STDP:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._rule.values:
             raise AttributeError(f"STDP has no field {name!r}.")
-        return (
-            self._rule.declaration.parameters[name].bare(self._rule.values[name])
-            if name != "w0"
-            else self._rule.w0
-        )
+        value = self._rule.w0 if name == "w0" else self._rule.values[name]
+        return self._rule.declaration.parameters[name].bare(value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or name == "accumulated_dw":

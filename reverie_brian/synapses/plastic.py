@@ -13,7 +13,7 @@ from reverie_brian.rules import SIDES, Rule, RuleLike, load_rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.synapses.attach import check_spiking, dense_matrix
 from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, copy_delays, on_grid, put_on_grid
-from reverie_brian.synapses.wiring import RuleSynapses
+from reverie_brian.synapses.wiring import RuleSynapses, event_of
 from reverie_brian.targets.hooks import add_synaptic_variable, connect_late, one_off_code, require_within
 from reverie_brian.targets.sources import check_given_spikes
 
@@ -65,7 +65,7 @@ class PlasticSynapses(RuleSynapses):
     ) -> None:
         rule, inputs = load_rule(rule), inputs or {}
         target = source if target is None else target
-        _check_arguments(rule, (source, target, *inputs.values()), inputs, weight, on_pre, on_post, options)
+        _check_arguments(rule, (source, target, *inputs.values()), inputs, weight, (on_pre, on_post), options)
         if delay is not None and axonal_delay is not None:
             raise InputError("Give axonal_delay or delay, not both: they are the same thing.")
         given = {"pre": axonal_delay if delay is None else delay, "post": dendritic_delay}
@@ -236,10 +236,7 @@ class PlasticSynapses(RuleSynapses):
         self._own_write = True
         try:
             for pathway in reversed(self._pathways):  # an event that follows a spike, then the spike itself
-                side, event = (
-                    pathway.prepost,
-                    self.rule.dynamics.events[pathway.objname.removesuffix("_stdp")],
-                )
+                side, event = pathway.prepost, self.rule.dynamics.events[event_of(pathway)]
                 extra = self.rule.values[event.delay] if event.delay else 0.0
                 if side not in self._uniform:
                     if event.delay:
@@ -261,9 +258,13 @@ class PlasticSynapses(RuleSynapses):
 
 
 def _check_arguments(
-    rule: Rule, groups: tuple[Any, ...], inputs: Mapping[str, Any], weight: str, *rest: Any
+    rule: Rule,
+    groups: tuple[Any, ...],
+    inputs: Mapping[str, Any],
+    weight: str,
+    transmit: tuple[Any, ...],
+    options: Mapping[str, Any],
 ) -> None:
-    *transmit, options = rest
     for group in groups:
         if weight in check_spiking(group).variables:
             raise InputError(

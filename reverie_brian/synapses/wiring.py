@@ -14,6 +14,10 @@ from reverie_brian.synapses.traces import NeuronTraces
 from reverie_brian.targets.hooks import add_synaptic_variable, announce_nested
 
 
+def event_of(pathway: Any) -> str:
+    return str(pathway.objname.removesuffix(declared("")))
+
+
 class RuleSynapses(Synapses):
     """Synapses with a pathway for each side's spikes. The subclass says what the time is."""
 
@@ -89,7 +93,7 @@ class RuleSynapses(Synapses):
 
     def before_run(self, run_namespace: dict[str, Any]) -> None:
         for pathway in self._pathways:
-            event = pathway.objname.removesuffix("_stdp")
+            event = event_of(pathway)
             pathway.code = self._code.event(event, self._now(event), self._transmit.get(event, ""))
             pathway.user_code = self._transmit.get(event, "")
         for event, relay in self._relays.items():

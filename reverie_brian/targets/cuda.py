@@ -41,9 +41,8 @@ class CudaGenerator(Binding, cuda_generator.CUDACodeGenerator):
             array, index = self.variables.get(write.var), self.variable_indices[write.var]
             indices = {self.variable_indices[name] for name in read if self.variables.get(name) is array}
             operators = {other.op for other in writes if self.variables.get(other.var) is array}
-            if (index == "_idx" or getattr(self.variables.get(index), "unique", False)) and indices <= {
-                index
-            }:
+            distinct = index == "_idx" or getattr(self.variables.get(index), "unique", False)
+            if distinct and indices <= {index}:
                 continue
             if indices or not (operators <= {"+=", "-="} or operators == {"="}):
                 return False

@@ -37,11 +37,8 @@ class ReverieCudaDevice(CUDAStandaloneDevice):
     def generate_makefile(
         self, writer: Any, compiler: str, host_flags: list[str], link_flags: list[str], *rest: Any
     ) -> None:
-        self.flags = [
-            f
-            for f in shlex.split(" ".join([*host_flags, *link_flags]))
-            if f.startswith(("-I", "-D", "-L", "-l"))
-        ]
+        flags = shlex.split(" ".join([*host_flags, *link_flags]))
+        self.flags = [flag for flag in flags if flag.startswith(("-I", "-D", "-L", "-l"))]
         super().generate_makefile(writer, compiler, host_flags, link_flags, *rest)
 
     def compile_source(self, directory: str, compiler: str, debug: bool, clean: bool) -> None:
@@ -51,12 +48,8 @@ class ReverieCudaDevice(CUDAStandaloneDevice):
         started, folder = time.perf_counter(), Path(directory)
         plain, code_objects, headers = read_project(folder, self.writer)
         source = merged([*(plain.pop(name) for name in _TOP_LEVEL), *plain.values()], code_objects)
-        install(
-            cuda_compiler().build(
-                source, ".exe", ["-rdc=true", *self.flags, *_curand_flags()], headers, folder
-            ),
-            folder,
-        )
+        flags = ["-rdc=true", *self.flags, *_curand_flags()]
+        install(cuda_compiler().build(source, ".exe", flags, headers, folder), folder)
         self.timers["compile"]["make"] = time.perf_counter() - started
 
     def run(self, *arguments: Any, **options: Any) -> None:

@@ -59,18 +59,13 @@ class DelayLine:
         """The fields of `_DelayLine` in generated code."""
         if self.fields:
             return self.fields
-        if self.order is None:
-            layout, order = (
-                DENSE if self._within_rows(lambda step: step == 1) else CONSECUTIVE,
-                self.offsets[:0],
-            )
-        else:
-            layout, order = SCATTERED, self.order
+        layout, order = SCATTERED, self.order
+        if order is None:
+            layout = DENSE if self._within_rows(lambda step: step == 1) else CONSECUTIVE
+            order = self.offsets[:0]
         sizes = (self.start, self.n_sources, *self.other_range, len(self.delays), len(self.ring))
-        is_sorted, row_length = (
-            self._within_rows(lambda step: step >= 0),
-            len(self.others) // len(self.offsets) + 1,
-        )
+        is_sorted = layout == DENSE or self._within_rows(lambda step: step >= 0)
+        row_length = len(self.others) // len(self.offsets) + 1
         shape = np.array([*sizes, layout, is_sorted, row_length], np.int32)
         self.fields = [shape, self.delays, self.offsets, order, self.others, self.ring]
         return self.fields

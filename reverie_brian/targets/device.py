@@ -52,11 +52,8 @@ class PrivateDevice(RuntimeDevice):
             if devices["active_device"] is self:
                 yield
                 return
-            device, dtype, draws = (
-                devices["active_device"],
-                prefs.core.default_float_dtype,
-                np.random.get_state(),
-            )
+            device, dtype = devices["active_device"], prefs.core.default_float_dtype
+            draws = np.random.get_state()
             devices["active_device"], prefs.core.default_float_dtype = self, self.dtype
             np.random.set_state(self.setup_draws)
             try:

@@ -35,8 +35,6 @@ def check_targets() -> Iterator[tuple[str, bool, str]]:
 def _runs_on(target: str) -> str:
     if target == "cuda":
         return gpus()[0][0]
-    return (
-        f"{cpp_compiler().command[0]}, {usable_cores()} threads"
-        if target == "cpp"
-        else f"NumPy {np.__version__}"
-    )
+    if target == "cpp":
+        return f"{cpp_compiler().command[0]}, {usable_cores()} threads"
+    return f"NumPy {np.__version__}"

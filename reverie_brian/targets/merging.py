@@ -51,11 +51,9 @@ class Numbers:
             literal = match["number"].replace(" ", "")
             whole = literal.lstrip("-").isdecimal() and abs(int(literal)) < 2**63
             self.cells.append(struct.pack("=q", int(literal)) if whole else struct.pack("=d", float(literal)))
-            before, after = (
-                match.string[match.start() : match.start("number")],
-                match.string[match.end("number") : match.end()],
-            )
-            return f"{before}_numbers[{len(self.cells) - 1}].{'whole' if whole else 'real'}{after}"
+            cell = f"_numbers[{len(self.cells) - 1}].{'whole' if whole else 'real'}"
+            start, end = (place - match.start() for place in match.span("number"))
+            return match[0][:start] + cell + match[0][end:]
 
         return pattern.sub(replace, re.sub(r"(\.seed\(\d+)L", r"\1", text))
 
@@ -99,17 +97,12 @@ def read_project(directory: Path, writer: Any) -> tuple[dict[str, str], dict[str
     """The project's plain sources and its code objects by name, and all its headers in one text."""
     plain: dict[str, str] = {}
     code_objects: dict[str, str] = {}
-    for path in sorted(
-        map(Path, writer.source_files), key=lambda path: (path.name.startswith("after_run_"), path)
-    ):
-        (code_objects if path.parent.name == "code_objects" else plain)[path.stem] = (
-            directory / path
-        ).read_text()
-    return (
-        plain,
-        code_objects,
-        "".join((directory / name).read_text() for name in sorted(writer.header_files)),
-    )
+    paths = sorted(map(Path, writer.source_files), key=lambda p: (p.name.startswith("after_run_"), p))
+    for path in paths:
+        sources = code_objects if path.parent.name == "code_objects" else plain
+        sources[path.stem] = (directory / path).read_text()
+    headers = "".join((directory / name).read_text() for name in sorted(writer.header_files))
+    return plain, code_objects, headers
 
 
 def build_program(

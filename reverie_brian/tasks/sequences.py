@@ -158,7 +158,6 @@ def _split(sequences: list[Any], test_fraction: float, seed: int) -> tuple[list[
     if len(sequences) < 5:
         cuts = [(sequence, round(len(sequence) * (1 - test_fraction))) for sequence in sequences]
         return [sequence[:cut] for sequence, cut in cuts], [sequence[cut:] for sequence, cut in cuts]
-    held = np.random.default_rng(seed).permutation(len(sequences)) < max(
-        1, round(len(sequences) * test_fraction)
-    )
+    n_held = max(1, round(len(sequences) * test_fraction))
+    held = np.random.default_rng(seed).permutation(len(sequences)) < n_held
     return [sequences[k] for k in np.flatnonzero(~held)], [sequences[k] for k in np.flatnonzero(held)]
