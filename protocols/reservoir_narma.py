@@ -17,6 +17,7 @@ from reverie_brian.tasks import delay_line, narma10, nrmse
 
 SLOW = True
 N, TRAIN, TEST, REPEATS = 1024, 3000, 600, 3
+DRAWS = 30  # for the claim on the linear model, whose error differs by 0.03 from one draw to the next
 SETTINGS: dict[str, dict] = {"Defaults": {}, "Memory preset": {"preset": "memory"}}
 
 
@@ -38,12 +39,18 @@ def errors(u: np.ndarray, y: np.ndarray, **options: Any) -> dict[str, float]:
     return {readout: nrmse(predicted, y[TRAIN:]) for readout, predicted in found.items()}
 
 
+def linear_error(seed: int) -> float:
+    u, y = narma10(TRAIN + TEST, seed)
+    taps = np.column_stack([delay_line(u), np.ones(len(u))])
+    return nrmse(taps[TRAIN:] @ np.linalg.lstsq(taps[50:TRAIN], y[50:TRAIN])[0], y[TRAIN:])
+
+
 def run(target: str, seed: int) -> Outcome:
-    rows, linear = [], []
-    for own in range(seed * REPEATS, (seed + 1) * REPEATS):
+    first, rows = seed * REPEATS, []
+    many = [linear_error(own) for own in range(first, first + max(DRAWS, REPEATS))]
+    linear = many[:REPEATS]  # the draws that the reservoirs get
+    for own in range(first, first + REPEATS):
         u, y = narma10(TRAIN + TEST, own)
-        taps = np.column_stack([delay_line(u), np.ones(len(u))])
-        linear.append(nrmse(taps[TRAIN:] @ np.linalg.lstsq(taps[50:TRAIN], y[50:TRAIN])[0], y[TRAIN:]))
         for setting, parameters in SETTINGS.items():
             for wiring, control in (("Recurrent", {}), ("No recurrence", {"connection_probability": 0})):
                 found = errors(u, y, seed=own, target=target, **parameters, **control)
@@ -52,7 +59,7 @@ def run(target: str, seed: int) -> Outcome:
     mean = table.groupby(["setting", "wiring", "readout"])["nrmse"].mean()
     defaults, preset = mean["Defaults"], mean["Memory preset"]
     claims = [
-        Claim.close("A linear delay line gets about 0.38", np.mean(linear), 0.38, 0.05),
+        Claim.close("A linear delay line gets about 0.38", np.mean(many), 0.38, 0.05),
         Claim.above(
             "The Hebbian readout explains under a fifth of the variance", mean[:, :, "Hebbian"], np.sqrt(0.8)
         ),
