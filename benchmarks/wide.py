@@ -71,6 +71,32 @@ def series(scale, folder):
     return "reservoir", "series.npy"
 
 
+def experiments(scale, folder):
+    rng, rows = np.random.default_rng(0), 10 * scale
+    table = pd.DataFrame({"dt_ms": rng.uniform(-9, 9, rows), "frequency_hz": rng.uniform(1, 50, rows)})
+    table = table.assign(repetitions=60, sem=0.1)
+    table.assign(dw=rng.normal(rb.predict("triplet", table)["model"], 0.1)).to_csv(folder / "data.csv")
+    return "compare", "--data", "data.csv", "--no-cv", "--out", "report"
+
+
+def program(*arguments):
+    return lambda scale, folder: (
+        lambda: subprocess.run(arguments, check=True, capture_output=True, cwd=folder)
+    )
+
+
+# These have only one size.
+FIXED = {
+    "compare": (
+        "`compare`, every rule on two data sets, cross-validated",
+        program(*COMMAND, "compare", "--out", "."),
+    ),
+    "predict": ("`predict`", program(*COMMAND, "predict", "triplet", "wang2005_hippocampal")),
+    "reproduce": ("`reproduce stdp_window`", program(*COMMAND, "reproduce", "stdp_window")),
+    "import": ("`import reverie_brian`", program(sys.executable, "-c", "import reverie_brian")),
+    "brian": ("`import brian2`", program(sys.executable, "-c", "import brian2")),
+    "help": ("`--help`", program(*COMMAND, "--help")),
+}
 CASES = {
     **{
         name: (f"`{name}`, 100,000 synapses at 15 Hz for 1 s", network(name))
@@ -89,16 +115,18 @@ CASES = {
     "replay": ("`replay`, 500 units and 500,000 spikes", command(recording)),
     "sequence": ("`sequence`, 200,000 characters", command(text)),
     "series": ("`reservoir`, 2,000 frames", command(series)),
+    "fits": ("`compare --no-cv`, every rule on 10 protocols", command(experiments)),
+    **FIXED,
 }
 
 if __name__ == "__main__":
-    print("| | As stated | At ten times the size |\n|---|--:|--:|")
+    print("| Work | 1× | 10× |\n|---|--:|--:|")
     for name in sys.argv[1:] or CASES:
         title, prepare, cells = *CASES[name], []
-        for scale in (1, 1, 10):  # the first fills the build cache
+        for scale in (1, 1) if name in FIXED else (1, 1, 10):  # the first fills the build cache
             with tempfile.TemporaryDirectory() as folder:
                 run, started = prepare(scale, Path(folder)), time.perf_counter()
                 run()
-                cells.append(f"{time.perf_counter() - started:.2g} s")
+                cells.append(f"{time.perf_counter() - started:.2g}")
             del run
-        print(f"| {title} | {' | '.join(cells[1:])} |", flush=True)
+        print(f"| {title} | {cells[1]} | {''.join(cells[2:])} |", flush=True)

@@ -120,6 +120,8 @@ def test_reward_follows_its_differential_equation_and_reads_fresh_after_a_run(on
             parts = [simulation.add(part) for part in build()]
         simulation.run(500)
     assert list(parts[-1].w[:]) == pytest.approx([expected, 1], abs=1e-6)
+    dopamine = decaying(rewards, 0.5, 0.2, np.array([0.5]))[0]
+    assert list(parts[-1].rule_variable("d")[:]) == pytest.approx([dopamine] * 2)
 
 
 # 1 + dw for 60 pairs at 1 Hz, from an independent evaluation of the paper's closed form

@@ -52,6 +52,7 @@ def test_it_matches_the_oracle(target, mode, extras):
     )
     assert 10 < result.rate_hz == pytest.approx(1000 * expected["spikes"].mean())
     np.testing.assert_array_equal(result.spikes, expected["spikes"])
+    np.testing.assert_array_equal(result.spike_counts, expected["spikes"].sum(axis=1))
     close(result.output, expected["output"])
     close([lobe.trace_pre, lobe.trace_post], [expected["trace"]] * 2)
     close(lobe.w_out, expected["w_out"])

@@ -4,6 +4,7 @@ import keyword
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ class Declaration:
     def variants(self) -> dict[str, Any]:
         return section(self.table, "variants")
 
-    @property
+    @cached_property
     def presets(self) -> dict[str, Preset]:
         found = {}
         for name, preset in section(self.table, "presets").items():

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from brian2 import Clock, Function, NumpyCodeObject, TimedArray, prefs, second
+from brian2.codegen import generators, translation
 from brian2.core.variables import Constant, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 from numpy.typing import DTypeLike
@@ -25,6 +26,17 @@ STEP_TEMPLATES = {
     *("synapses", "synapses_push_spikes", "summed_variable"),
 }
 _activation = threading.RLock()  # Brian2 has one active device for the whole process
+
+
+@contextmanager
+def _uncached_statements() -> Iterator[None]:
+    """Brian2's cache of statements is keyed by every variable in reach, which takes longer than the work."""
+    cached = translation.make_statements
+    translation.make_statements = generators.base.make_statements = cached.__wrapped__
+    try:
+        yield
+    finally:
+        translation.make_statements = generators.base.make_statements = cached
 
 
 class PrivateDevice(RuntimeDevice):
@@ -57,7 +69,8 @@ class PrivateDevice(RuntimeDevice):
             devices["active_device"], prefs.core.default_float_dtype = self, self.dtype
             np.random.set_state(self.setup_draws)
             try:
-                yield
+                with _uncached_statements():
+                    yield
             finally:
                 self.setup_draws = np.random.get_state()
                 devices["active_device"], prefs.core.default_float_dtype = device, dtype
