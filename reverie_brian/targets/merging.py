@@ -25,6 +25,14 @@ _BEFORE_SETTING = r"\] = |_size = |int _num_\w+ = |\bi<|\.resize\(|\.run\(|\.see
 _SETTING = re.compile(rf"(?:{_BEFORE_SETTING}){_NUMBER}(?= \+ _i\)|[;,)\]]|\*sizeof)")
 _SIZE = re.compile(rf"/\*size\*/ {_NUMBER}")
 _SOURCE_RANGE = re.compile(r"(SynapticPathway \w+\(\s*\w+,\s*)(\d+), (\d+)\);")
+_UNOPTIMISED = """
+#pragma GCC push_options
+#pragma GCC optimize("O0")
+#pragma clang optimize off
+%s
+#pragma clang optimize on
+#pragma GCC pop_options
+"""
 _TABLE = """
 #include <stdio.h>
 #include <stdlib.h>
@@ -123,12 +131,12 @@ def build_program(
         _SIZE, _SOURCE_RANGE.sub(r"\1/*size*/ \2, /*size*/ \3);", plain["objects"])
     )
     cold = [numbers.lift(_SETTING, plain.pop(name)) for name in ("objects", "main")] + [plain.pop("run")]
+    hot = {name: code_objects.pop(name) for name in sorted(code_objects.keys() & each_step)}
+    # Two files, because each takes a second to read the standard library's headers.
     units = {
-        "-O2": merged([], {name: text for name, text in code_objects.items() if name in each_step}),
-        "-O1": merged(
-            list(plain.values()), {n: text for n, text in code_objects.items() if n not in each_step}
-        ),
-        "-O0": merged(cold, {}) + _TABLE % len(numbers.cells),
+        "-O2": merged([], hot),
+        "-O1": merged([*plain.values(), _UNOPTIMISED % "\n".join(cold)], code_objects)
+        + _TABLE % len(numbers.cells),
     }
 
     def compile_unit(level: str) -> Path:
