@@ -225,3 +225,20 @@ def test_an_error_in_one_thread_stops_the_others(monkeypatch):
     with pytest.raises(KeyError):
         list(in_threads(job, [True, False], "cpp"))
     assert stopped.wait(60)
+
+
+def test_one_model_can_be_built_and_run_while_another_is_being_made():
+    with rb.Simulation("numpy") as simulation:
+        cells = simulation.add(NeuronGroup(1, "v : 1"))
+        cells.v = rb.final_weights("pair", [([0] * ms, [20] * ms)])
+        cells.run_regularly("v *= 2")
+    assert simulation.run(1, record=[(cells, "v")])[0].item() == pytest.approx(1 + 0.02 / np.e)
+
+
+def test_a_condition_as_a_factor_keeps_integer_arithmetic_exact(target):
+    with rb.Simulation(target, dtype=np.float32) as simulation:
+        cells = simulation.add(NeuronGroup(2, "a : integer\nb : integer\nx : 1\ngap : 1\nkept : 1"))
+        cells.a, cells.b, cells.x = 123_456_789, 123_456_788, [0.5, 2]
+        cells.run_regularly("gap = a - b * int(x > 0)\nkept = x * int(x > 1)")
+    simulation.run(1)
+    assert (list(cells.gap), list(cells.kept)) == ([1, 1], [0, 2])

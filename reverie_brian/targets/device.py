@@ -1,5 +1,6 @@
 """A private Brian2 device for each simulation, so that the user's own device is never touched."""
 
+import inspect
 import sys
 import threading
 from collections import Counter
@@ -32,7 +33,7 @@ _activation = threading.RLock()  # Brian2 has one active device for the whole pr
 def _uncached_statements() -> Iterator[None]:
     """Brian2's cache of statements is keyed by every variable in reach, which takes longer than the work."""
     cached = translation.make_statements
-    translation.make_statements = generators.base.make_statements = cached.__wrapped__
+    translation.make_statements = generators.base.make_statements = inspect.unwrap(cached)
     try:
         yield
     finally:

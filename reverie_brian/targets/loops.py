@@ -19,7 +19,8 @@ _NEURON_INDICES = {
 }
 _INDEX_LOAD = re.compile(r"(?m)^\s*const int32_t _(pre|post)synaptic_idx = .*$")
 _FLOAT_LITERAL = re.compile(r"(?<![\w.])(\d+\.\d*(e[-+]?\d+)?|\d+e[-+]?\d+)(?![\w.])")
-_LAST_FACTOR = re.compile(r"\* int_\(((?:\w+\(\w+\)|\w+) [<>]=? [-+.\w]+)\);")
+# One value times a condition, as where a trace is zeroed.
+_GATED = re.compile(r" = (\w+) \* int_\(((?:\w+\(\w+\)|\w+) [<>]=? [-+.\w]+)\);")
 # A threshold of the form rand() < p, which a lower bound on the draw can rule out.
 _RARE_DRAW = re.compile(r"(?<=_cond = )_uniform\((?P<stream>\w+, \w+), _vectorisation_idx\) <(?= [^<>=!?]*;)")
 
@@ -55,8 +56,8 @@ class LoopAnalysis:
         used = [self.variables.get(name) for name in (statement.var, *get_identifiers(statement.expr))]
         doubles = any(isinstance(v, ArrayVariable) and v.dtype == np.float64 for v in used)
         single = prefs.core.default_float_dtype == np.float32 and not statement.scalar and not doubles
-        if np.dtype(statement.dtype).kind == "f" and (factor := _LAST_FACTOR.search(code)):
-            code = code.replace(factor[0], f"* (({factor[1]}) ? 1.0 : 0.0);")  # a mask, with no conversion
+        if np.dtype(statement.dtype).kind == "f" and (gated := _GATED.search(code)):
+            code = code.replace(gated[0], f" = {gated[1]} * ({gated[2]} ? 1.0 : 0.0);")  # needs no conversion
         if single:
             return _FLOAT_LITERAL.sub(r"\1f", code)  # or one literal would pull the whole line into double
         return code.replace("1.0f*", "1.0*")  # Brian2 would divide two integers in single precision
