@@ -242,3 +242,12 @@ def test_a_condition_as_a_factor_keeps_integer_arithmetic_exact(target):
         cells.run_regularly("gap = a - b * int(x > 0)\nkept = x * int(x > 1)")
     simulation.run(1)
     assert (list(cells.gap), list(cells.kept)) == ([1, 1], [0, 2])
+
+
+def test_work_that_would_take_threads_also_ends_inside_a_simulations_block():
+    script = """if True:
+        import reverie_brian as rb
+        with rb.Simulation("cpp"):
+            print(rb.replay({"a": [0], "b": [20]}, time_unit="ms", target="cpp").loc["b", "a"])"""
+    out = subprocess.check_output([sys.executable, "-c", script], timeout=120)
+    assert float(out) == pytest.approx(0.5 + 0.01 / np.e)

@@ -7,6 +7,9 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from brian2 import get_device
+
+from reverie_brian.targets.device import PrivateDevice
 from reverie_brian.targets.machine import usable_cores
 
 _MOST_THREADS = 8  # Brian2's own work holds Python's lock, so more would only take memory
@@ -15,7 +18,8 @@ _thread = threading.local()
 
 def in_threads(job: Callable[[Any], Any], items: Iterable[Any], target: str) -> Iterator[Any]:
     """Each item's result, in order. On `cpp`, which runs outside Python's lock, the jobs run side by side."""
-    if target != "cpp":
+    # Inside `with simulation:` the caller holds Brian2, and other threads would wait for it for ever.
+    if target != "cpp" or isinstance(get_device(), PrivateDevice):
         yield from map(job, items)
         return
     abandoned = threading.Event()
