@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
-from brian2 import get_device, prefs
+from brian2 import BrianObject, get_device, prefs
 from brian2.devices.device import Device, RuntimeDevice, _do_set_device
 
 from reverie_brian.targets.compilers import taking_turns
@@ -25,6 +25,7 @@ def own_brian() -> Iterator[None]:
     options, dt = {"build_on_run": first.build_on_run, **first.build_options}, first.defaultclock.dt
     used: list[Any] = []
     held: set[Path] = set()
+    alive = set(BrianObject.__instances__())
 
     def watch(device: Any) -> None:
         if isinstance(device, RuntimeDevice) or device in used:
@@ -57,4 +58,5 @@ def own_brian() -> Iterator[None]:
         _do_set_device(first, **options)
         first.defaultclock.dt = dt
         prefs.update(preferences)
-        gc.collect()  # or Brian2 would find this run's objects, and give the next run's other names
+        if not alive.issuperset(BrianObject.__instances__()):
+            gc.collect()  # or Brian2 would find this run's objects, and give the next run's other names
