@@ -40,12 +40,15 @@ def lobes(kind=rb.Reservoir, ticks=200, grow="synapses", **options):
     return prepare
 
 
-def command(make):
+def program(*arguments):
     def prepare(scale, folder):
-        arguments = [*COMMAND, *map(str, make(scale, folder))]
         return lambda: subprocess.run(arguments, check=True, capture_output=True, cwd=folder)
 
     return prepare
+
+
+def command(make):
+    return lambda scale, folder: program(*COMMAND, *make(scale, folder))(scale, folder)
 
 
 def recording(scale, folder):
@@ -77,12 +80,6 @@ def experiments(scale, folder):
     table = table.assign(repetitions=60, sem=0.1)
     table.assign(dw=rng.normal(rb.predict("triplet", table)["model"], 0.1)).to_csv(folder / "data.csv")
     return "compare", "--data", "data.csv", "--no-cv", "--out", "report"
-
-
-def program(*arguments):
-    return lambda scale, folder: (
-        lambda: subprocess.run(arguments, check=True, capture_output=True, cwd=folder)
-    )
 
 
 # These have only one size.

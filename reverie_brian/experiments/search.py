@@ -45,10 +45,8 @@ class Search:
     def to_cube(self, values: list[float]) -> np.ndarray:
         inside = np.clip(values, self.low, self.high)
         ratios = np.where(self.is_log, inside, 1) / np.where(self.is_log, self.low, 1)
-        logarithmic, linear = (
-            np.log(ratios) / np.log(self._ratio),
-            (inside - self.low) / (self.high - self.low),
-        )
+        logarithmic = np.log(ratios) / np.log(self._ratio)
+        linear = (inside - self.low) / (self.high - self.low)
         return np.asarray(np.clip(np.where(self.is_log, logarithmic, linear), 0, 1))
 
     def predict(self, points: np.ndarray) -> np.ndarray:

@@ -95,10 +95,8 @@ class Driver:
         for first in range(0, len(frames), batch):
             feed = self.feed(frames[first : first + batch].repeat(hold, axis=0))
             age = ages[first * hold : (first + batch) * hold, None]
-            feed[cells, "continuing"], feed[cells, "listening"] = (
-                age > 0,
-                age > self.values["recurrent_delay"],
-            )
+            feed[cells, "continuing"] = age > 0
+            feed[cells, "listening"] = age > self.values["recurrent_delay"]
             self._advance(feed, {(cells, "trace"): traces})
             yield traces[hold - 1 : len(age) : hold].take(neurons, axis=1)
 
