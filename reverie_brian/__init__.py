@@ -14,6 +14,6 @@ if (_root / "setup.cfg").is_file() and (_root / "protocols").is_dir():
 
 # Importing Brian2 takes seconds, which `reverie-brian --help` should not pay.
 if Path(sys.argv[0] if sys.argv else "").stem != "reverie-brian":
-    import_module("reverie_brian.targets")  # makes the devices known to Brian2
+    import_module("reverie_brian.engine")  # makes the devices known to Brian2
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 # The public names. Each one's module is loaded when the name is first used.
 
+from .engine import Simulation
 from .errors import InputError, TargetError
 from .experiments.comparison import Comparison, compare
 from .experiments.dataset import Dataset, built_in_data, load_data
@@ -14,7 +15,6 @@ from .rules import Rule, built_in_models, load_rule
 from .sweeps import sweep, sweep_file
 from .synapses.by_hand import STDP
 from .synapses.plastic import PlasticSynapses
-from .targets import Simulation
 from .tasks.sequences import learn_sequences
 from .tasks.series import classify, forecast
 

@@ -12,9 +12,9 @@ import pytest
 from brian2 import Hz, NeuronGroup, PoissonGroup, SpikeGeneratorGroup, Synapses, ms
 
 import reverie_brian as rb
+from reverie_brian.engine.compilers import cache_directory
 from reverie_brian.rules import load_declaration
 from reverie_brian.synapses.exact import TrainBatch
-from reverie_brian.targets.compilers import cache_directory
 
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc, from the CUDA toolkit")
 RULES = [name for name in rb.built_in_models() if load_declaration(name).is_rule]

@@ -15,7 +15,7 @@ from brian2 import Hz, Network, NeuronGroup, PoissonGroup, SpikeMonitor, ms
 from networks import every_feature
 
 import reverie_brian as rb
-from reverie_brian.targets.compilers import cache_directory
+from reverie_brian.engine.compilers import cache_directory
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ LAYERS = [
     {"experiments", "tasks"},
     {"lags", "reservoir"},
     {"synapses"},
-    {"targets"},
+    {"engine"},
     {"rules"},
     {"io"},
     {"errors", "conventions"},

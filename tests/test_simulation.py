@@ -12,10 +12,10 @@ from networks import every_feature
 from scipy import stats
 
 import reverie_brian as rb
-from reverie_brian.targets.compilers import cache_directory
-from reverie_brian.targets.draws import threefry
-from reverie_brian.targets.storage import GrowingArray
-from reverie_brian.targets.workers import in_threads
+from reverie_brian.engine.compilers import cache_directory
+from reverie_brian.engine.draws import threefry
+from reverie_brian.engine.storage import GrowingArray
+from reverie_brian.engine.workers import in_threads
 
 
 def libraries():

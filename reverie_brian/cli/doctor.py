@@ -1,8 +1,8 @@
 from argparse import Namespace
 
+from reverie_brian.engine.compilers import cache_directory
+from reverie_brian.engine.health import check_targets
 from reverie_brian.report.results import versions
-from reverie_brian.targets.compilers import cache_directory
-from reverie_brian.targets.health import check_targets
 
 
 def run(arguments: Namespace) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reverie_brian.engine import check_seed, choose_target
+from reverie_brian.engine.workers import in_threads
 from reverie_brian.experiments.candidates import Freedom, not_applicable
 from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
 from reverie_brian.experiments.fitting import BOOTSTRAP, Fit, fit_candidate, measurements, residual_scatter
 from reverie_brian.experiments.prediction import predict
 from reverie_brian.experiments.suggestion import next_experiment
 from reverie_brian.rules import RuleLike, built_in_models, load_declaration, load_rule
-from reverie_brian.targets import check_seed, choose_target
-from reverie_brian.targets.workers import in_threads
 
 DEFAULT_DATA = ("sjostrom2001_frequency", "wang2005_hippocampal")
 BASELINE = "no plasticity"

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reverie_brian.engine import check_seed, choose_target
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.experiments.candidates import Candidate, Freedom
 from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
 from reverie_brian.experiments.search import Search
 from reverie_brian.rules import Rule, RuleLike, load_rule
 from reverie_brian.rules.parameters import Parameter
-from reverie_brian.targets import check_seed, choose_target
 
 # Descents from the survey: for a fit, and for each refit beside the one from that fit.
 STARTS, _RESTARTS = 8, 1

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from brian2 import Quantity, get_dimensions
 
+from reverie_brian.engine import choose_target
 from reverie_brian.errors import InputError
 from reverie_brian.experiments.dataset import DataLike, load_data
 from reverie_brian.io.spikes import read_spikes
 from reverie_brian.rules import Rule, RuleLike, load_rule
 from reverie_brian.synapses.exact import TrainBatch, all_pairs
-from reverie_brian.targets import choose_target
 
 
 def final_weights(

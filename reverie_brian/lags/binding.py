@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from brian2 import Synapses
 
+from reverie_brian.engine import Simulation
+from reverie_brian.engine.portable import connect_all
 from reverie_brian.lags.model import for_lags, statements
 from reverie_brian.lags.pathways import STAGE, Activity, LagPathways
-from reverie_brian.targets import Simulation
-from reverie_brian.targets.hooks import connect_all
 
 
 def count_pairs(values: dict[str, Any]) -> tuple[int, int]:

@@ -8,6 +8,9 @@ import numpy as np
 from brian2 import ms
 from numpy.typing import ArrayLike
 
+from reverie_brian.engine import Simulation, check_seed, require_memory
+from reverie_brian.engine.portable import connect_all
+from reverie_brian.engine.resident import ResidentModel
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, read_only
@@ -16,9 +19,6 @@ from reverie_brian.lags import model
 from reverie_brian.lags.binding import add_binding, choose_pairs, count_pairs
 from reverie_brian.lags.pathways import Activity, LagPathways
 from reverie_brian.rules import checked_number
-from reverie_brian.targets import Simulation, check_seed, require_memory
-from reverie_brian.targets.hooks import connect_all
-from reverie_brian.targets.resident import ResidentModel
 
 _FORMAT = ("LagNetwork", 1)
 _CELL = ("baseline", "saturation", "retention")

@@ -15,14 +15,14 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from reverie_brian.engine import check_seed, choose_target, usable_cores
+from reverie_brian.engine.workers import worker_pool
 from reverie_brian.errors import unknown
 from reverie_brian.io.files import PathLike, staged
 from reverie_brian.report.claims import Claim
 from reverie_brian.report.figures import style
 from reverie_brian.report.html import write_page
 from reverie_brian.report.results import save_result
-from reverie_brian.targets import check_seed, choose_target, usable_cores
-from reverie_brian.targets.workers import worker_pool
 
 _PACKAGE = "reverie_brian.protocols"
 

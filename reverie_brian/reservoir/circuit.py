@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from brian2 import NeuronGroup, Synapses, ms
 
+from reverie_brian.engine import Simulation
+from reverie_brian.engine.portable import connect_all, connect_sorted
 from reverie_brian.reservoir.model import statements
 from reverie_brian.reservoir.readout import DeltaReadout, HebbianReadout, schedule
 from reverie_brian.reservoir.weights import Connections, generator
 from reverie_brian.rules.statements import evaluate
-from reverie_brian.targets import Simulation
-from reverie_brian.targets.hooks import connect_all, connect_sorted
 
 NEURON_STATE = ("v", "held", "s", "trace", "current")
 # `continuing` is 0 on the first tick of a new sequence, which starts from rest.

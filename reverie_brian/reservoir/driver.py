@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from reverie_brian.engine import require_memory
+from reverie_brian.engine.simulation import Probe
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.arrays import checked_array, checked_series
 from reverie_brian.reservoir import model
 from reverie_brian.reservoir.circuit import Circuit
 from reverie_brian.reservoir.history import unpack
-from reverie_brian.targets import require_memory
-from reverie_brian.targets.simulation import Probe
 
 Tables = dict[Probe, np.ndarray]  # each with a row for each tick
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from reverie_brian.engine import check_seed
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive, load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, checked_series
@@ -16,7 +17,6 @@ from reverie_brian.reservoir.driver import Result
 from reverie_brian.reservoir.lobe import Reservoir
 from reverie_brian.reservoir.sizing import check_size, with_given_sizes
 from reverie_brian.rules.statements import evaluate
-from reverie_brian.targets import check_seed
 
 _FORMAT = ("Ensemble", 1)
 NAMES = ("Fast", "Medium", "Slow", "Integrator")

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine import usable_cores
 from reverie_brian.reservoir.model import statements
 from reverie_brian.reservoir.weights import Connections
 from reverie_brian.rules.statements import evaluate
-from reverie_brian.targets import usable_cores
 
 _SPARSE_COST = 150  # a sparse product's time for one pair of spikes, in BLAS multiplications
 

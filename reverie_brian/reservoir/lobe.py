@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from reverie_brian.engine import check_seed, require_memory
+from reverie_brian.engine.resident import ResidentModel
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive, load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, read_only
@@ -17,8 +19,6 @@ from reverie_brian.reservoir.sizing import check_size, with_given_sizes
 from reverie_brian.reservoir.training import MAX_FEATURES, TrainedReadout
 from reverie_brian.reservoir.weights import Connections, generator, random_connections, random_matrix
 from reverie_brian.rules import checked_number
-from reverie_brian.targets import check_seed, require_memory
-from reverie_brian.targets.resident import ResidentModel
 
 _FORMAT = ("Reservoir", 1)
 

@@ -7,6 +7,7 @@ from brian2 import NeuronGroup, Quantity, Synapses, ms
 from brian2.core.names import find_name
 from numpy.typing import ArrayLike
 
+from reverie_brian.engine import check_seed
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.arrays import checked_array
 from reverie_brian.reservoir import model, weights
@@ -18,7 +19,6 @@ from reverie_brian.synapses.attach import (
     one_to_one,
     steps_per_tick,
 )
-from reverie_brian.targets import check_seed
 
 SPIKED = 10  # the order, at the end of a step, at which the tick's spikes and traces are known
 

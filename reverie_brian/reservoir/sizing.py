@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine import require_memory
 from reverie_brian.errors import InputError
-from reverie_brian.targets import require_memory
 
 _SINGLE_PRECISION_FROM = 16_384  # neurons
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from reverie_brian.engine import require_memory
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive
 from reverie_brian.io.arrays import checked_array, checked_series
 from reverie_brian.reservoir.ridge import Ridge, stretches
-from reverie_brian.targets import require_memory
 
 MAX_FEATURES = 4096  # a larger reservoir is read at a random sample of its neurons
 SEGMENTS = 3  # a sequence's features are the mean traces over each of so many equal parts

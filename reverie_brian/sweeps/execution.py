@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from reverie_brian.engine.workers import worker_pool
 from reverie_brian.errors import InputError
 from reverie_brian.sweeps.jobs import Job
-from reverie_brian.targets.workers import worker_pool
 
 Work = dict[int, tuple[dict[str, Any], int]]  # by point number: its parameters and its seed
 Ending = dict[str, float] | str  # the results, or why there are none

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from brian2 import Quantity, get_dimensions
 
+from reverie_brian.engine import choose_target
+from reverie_brian.engine.isolation import own_brian
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import read_text
 from reverie_brian.report.gallery import load_protocol
 from reverie_brian.report.results import plain
 from reverie_brian.rules.parameters import parse_quantity
-from reverie_brian.targets import choose_target
-from reverie_brian.targets.isolation import own_brian
 
 
 class Job:

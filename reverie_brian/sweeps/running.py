@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from brian2 import Quantity
 
+from reverie_brian.engine import usable_cores
 from reverie_brian.errors import unknown
 from reverie_brian.io.files import PathLike
 from reverie_brian.report import save_result, style
@@ -18,7 +19,6 @@ from reverie_brian.sweeps.jobs import with_unit
 from reverie_brian.sweeps.journal import Journal
 from reverie_brian.sweeps.plot import sweep_figure
 from reverie_brian.sweeps.specification import Specification, read_sweep
-from reverie_brian.targets import usable_cores
 
 
 def sweep(

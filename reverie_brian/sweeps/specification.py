@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import reverie_brian
+from reverie_brian.engine import check_seed
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import PathLike, checked_file, parse_toml, read_text
 from reverie_brian.report.gallery import list_protocols
@@ -18,7 +19,6 @@ from reverie_brian.rules.declaration import blaming, section
 from reverie_brian.rules.parameters import check_keys
 from reverie_brian.sweeps.jobs import Function, Job, Protocol, digest
 from reverie_brian.sweeps.tasks import TASKS, Task, find_task
-from reverie_brian.targets import check_seed
 
 MAX_POINTS = 100_000
 _PATHS = ("file", "rule", "data")  # the options of a task that may name a file

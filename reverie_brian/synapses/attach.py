@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from brian2 import Quantity, Synapses, have_same_dimensions, second
 
+from reverie_brian.engine.portable import announce_nested
+from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError
-from reverie_brian.targets.hooks import announce_nested
-from reverie_brian.targets.sources import check_given_spikes
 
 
 def check_spiking(group: Any) -> Any:

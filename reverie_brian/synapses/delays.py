@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from brian2 import Quantity, have_same_dimensions, second
 
+from reverie_brian.engine.portable import add_synaptic_variable, require_within
 from reverie_brian.errors import InputError
-from reverie_brian.targets.hooks import add_synaptic_variable, require_within
 
 DELAY_NAMES = {"pre": "axonal_delay", "post": "dendritic_delay"}
 _HALF = 0.5 + 1e-6  # 0.15 ms / 0.1 ms falls just short of 1.5, but halves must all round up

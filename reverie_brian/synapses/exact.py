@@ -8,13 +8,13 @@ import numpy as np
 from brian2 import NeuronGroup, SpikeGeneratorGroup, second
 
 from reverie_brian.conventions import TIE
+from reverie_brian.engine import Simulation, choose_target, require_memory, usable_cores
+from reverie_brian.engine.portable import connect_all, connect_sorted
+from reverie_brian.engine.workers import in_threads
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.statements import evaluate
 from reverie_brian.synapses.wiring import RuleSynapses
-from reverie_brian.targets import Simulation, choose_target, require_memory, usable_cores
-from reverie_brian.targets.hooks import connect_all, connect_sorted
-from reverie_brian.targets.workers import in_threads
 
 AFTERMATH = 10.0  # a rule that changes between events is read so many seconds after the last one
 _UNITS_IN_A_PART, _UPDATES_IN_A_PART = 100, 100_000_000  # with fewer, a part's own set-up eats the gain

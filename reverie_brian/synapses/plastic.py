@@ -8,14 +8,14 @@ from brian2 import second
 from brian2.core.namespace import get_local_namespace
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine.portable import add_synaptic_variable, connect_late, one_off_code, require_within
+from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules import SIDES, Rule, RuleLike, load_rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.synapses.attach import check_spiking, dense_matrix
 from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, copy_delays, on_grid, put_on_grid
 from reverie_brian.synapses.wiring import RuleSynapses, event_of
-from reverie_brian.targets.hooks import add_synaptic_variable, connect_late, one_off_code, require_within
-from reverie_brian.targets.sources import check_given_spikes
 
 
 class PlasticSynapses(RuleSynapses):

@@ -8,10 +8,10 @@ import numpy as np
 from brian2 import Synapses, get_dimensions, second
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine.portable import add_synaptic_variable, announce_nested
 from reverie_brian.rules import SIDES
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.synapses.traces import NeuronTraces
-from reverie_brian.targets.hooks import add_synaptic_variable, announce_nested
 
 
 def event_of(pathway: Any) -> str:

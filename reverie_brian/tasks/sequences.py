@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reverie_brian.engine import check_seed
 from reverie_brian.errors import InputError
 from reverie_brian.lags import LagNetwork
 from reverie_brian.rules import checked_number
-from reverie_brian.targets import check_seed
 
 OTHER = "(other)"
 _CHUNK = 4_000_000  # numbers in one table of inputs, so that memory does not grow with the text

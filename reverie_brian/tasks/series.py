@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reverie_brian.engine.workers import in_threads
 from reverie_brian.errors import InputError
 from reverie_brian.io.arrays import checked_series
 from reverie_brian.io.files import PathLike
@@ -15,7 +16,6 @@ from reverie_brian.reservoir import Reservoir
 from reverie_brian.reservoir.ridge import Ridge, stretches
 from reverie_brian.reservoir.training import indicator, segment_means, standard_scale
 from reverie_brian.rules import checked_number
-from reverie_brian.targets.workers import in_threads
 
 WASHOUT, DELAY_LINE = 50, 20  # frames
 

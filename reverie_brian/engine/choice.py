@@ -3,8 +3,8 @@
 import math
 import warnings
 
+from reverie_brian.engine.compilers import cpp_compiler
 from reverie_brian.errors import TargetError, unknown
-from reverie_brian.targets.compilers import cpp_compiler
 
 TARGETS = ("numpy", "cpp", "cuda")
 

@@ -11,10 +11,10 @@ from typing import Any
 from brian2 import prefs
 from brian2cuda.device import CUDAStandaloneDevice
 
+from reverie_brian.engine.compilers import cuda_architecture, cuda_compiler, gpus
+from reverie_brian.engine.merging import has_own_files, install, merged, read_project
+from reverie_brian.engine.portable import preferring
 from reverie_brian.errors import TargetError
-from reverie_brian.targets.compilers import cuda_architecture, cuda_compiler, gpus
-from reverie_brian.targets.hooks import preferring
-from reverie_brian.targets.merging import has_own_files, install, merged, read_project
 
 _BACKEND = "devices.cuda_standalone.cuda_backend"
 _TOP_LEVEL = ("objects", "network", "rand", "run", "synapses_classes", "main")  # in the order that they need

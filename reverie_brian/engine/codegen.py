@@ -14,9 +14,9 @@ from brian2.codegen.generators.cpp_generator import c_data_type
 from brian2.codegen.templates import Templater
 from brian2.core.variables import ArrayVariable, Constant
 
-from reverie_brian.targets.delay_line import DelayLine
-from reverie_brian.targets.draws import DRAWS
-from reverie_brian.targets.loops import LoopAnalysis, LoopGenerator, single_precision
+from reverie_brian.engine.delay_line import DelayLine
+from reverie_brian.engine.draws import DRAWS
+from reverie_brian.engine.loops import LoopAnalysis, LoopGenerator, single_precision
 
 
 def steps_between(clock: Clock, device: Any) -> int:
@@ -111,7 +111,7 @@ class CppBlock(CodeObject):
     """A code object whose source becomes part of a library, and which never runs by itself."""
 
     templater = Templater(
-        ("reverie_brian.targets",) * 2, ".cpp", templates_dir=("templates/cpp", "templates/loops")
+        ("reverie_brian.engine",) * 2, ".cpp", templates_dir=("templates/cpp", "templates/loops")
     )
     generator_class: type = CppGenerator
 

@@ -14,12 +14,12 @@ import numpy as np
 from brian2 import NumpyCodeObject
 from brian2.codegen.generators.cpp_generator import c_data_type
 
-from reverie_brian.targets.codegen import CppBlock, declarations, steps_between
-from reverie_brian.targets.compilers import Compiler, cpp_compiler
-from reverie_brian.targets.device import PrivateDevice
-from reverie_brian.targets.machine import usable_cores
-from reverie_brian.targets.tiling import Tiling, tiled_groups
-from reverie_brian.targets.workers import stop_if_abandoned
+from reverie_brian.engine.codegen import CppBlock, declarations, steps_between
+from reverie_brian.engine.compilers import Compiler, cpp_compiler
+from reverie_brian.engine.device import PrivateDevice
+from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.tiling import Tiling, tiled_groups
+from reverie_brian.engine.workers import stop_if_abandoned
 
 # A table with one row for each stretch of a run, and the variable that it feeds or records.
 Transfer = tuple[np.ndarray, Any]

@@ -15,12 +15,12 @@ from brian2.core.variables import Constant, DynamicArrayVariable
 from brian2.devices.device import RuntimeDevice
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine.codegen import steps_between
+from reverie_brian.engine.delay_line import DelayLine
+from reverie_brian.engine.draws import DRAWS
+from reverie_brian.engine.loops import with_counted_draws
+from reverie_brian.engine.storage import GrowingArray
 from reverie_brian.errors import InputError
-from reverie_brian.targets.codegen import steps_between
-from reverie_brian.targets.delay_line import DelayLine
-from reverie_brian.targets.draws import DRAWS
-from reverie_brian.targets.loops import with_counted_draws
-from reverie_brian.targets.storage import GrowingArray
 
 STEP_TEMPLATES = {
     *("stateupdate", "threshold", "reset", "spikegenerator"),

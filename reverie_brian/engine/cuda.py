@@ -9,12 +9,12 @@ import numpy as np
 from brian2.utils.stringtools import get_identifiers
 from brian2cuda import cuda_generator
 
+from reverie_brian.engine.codegen import Binding, CppBlock
+from reverie_brian.engine.compilers import Compiler, cuda_compiler
+from reverie_brian.engine.device import PrivateDevice
+from reverie_brian.engine.engines import CppEngine, Transfer
+from reverie_brian.engine.phases import phases
 from reverie_brian.errors import TargetError
-from reverie_brian.targets.codegen import Binding, CppBlock
-from reverie_brian.targets.compilers import Compiler, cuda_compiler
-from reverie_brian.targets.device import PrivateDevice
-from reverie_brian.targets.engines import CppEngine, Transfer
-from reverie_brian.targets.phases import phases
 
 _SMALL = 40  # bytes
 _OUT_OF_MEMORY = 2
@@ -53,7 +53,7 @@ class CudaGenerator(Binding, cuda_generator.CUDACodeGenerator):
 
 
 class CudaBlock(CppBlock):
-    templater = CppBlock.templater.derive("reverie_brian.targets", templates_dir="templates/cuda")
+    templater = CppBlock.templater.derive("reverie_brian.engine", templates_dir="templates/cuda")
     generator_class = CudaGenerator
 
 

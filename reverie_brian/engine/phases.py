@@ -6,7 +6,7 @@ from typing import Any
 
 from brian2.core.variables import ArrayVariable
 
-from reverie_brian.targets.delay_line import DelayLine
+from reverie_brian.engine.delay_line import DelayLine
 
 # How threads reach an array. Two pieces that share one of the first two ways need no wait between them.
 _OWN_ELEMENT, _ATOMIC_SUM, _ANYWHERE = "own element", "atomic sum", "anywhere"

@@ -13,14 +13,14 @@ from brian2.groups.group import CodeRunner
 from brian2.units.fundamentalunits import have_same_dimensions
 from numpy.typing import ArrayLike, DTypeLike
 
+from reverie_brian.engine.choice import choose_target
+from reverie_brian.engine.codegen import steps_between
+from reverie_brian.engine.device import STEP_TEMPLATES, PrivateDevice
+from reverie_brian.engine.draws import check_seed
+from reverie_brian.engine.engines import CppEngine, Engine, NumpyEngine, Transfer
+from reverie_brian.engine.machine import require_memory
+from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError
-from reverie_brian.targets.choice import choose_target
-from reverie_brian.targets.codegen import steps_between
-from reverie_brian.targets.device import STEP_TEMPLATES, PrivateDevice
-from reverie_brian.targets.draws import check_seed
-from reverie_brian.targets.engines import CppEngine, Engine, NumpyEngine, Transfer
-from reverie_brian.targets.machine import require_memory
-from reverie_brian.targets.sources import check_given_spikes
 
 Probe = tuple[Any, str]  # a group, and the name of one of its variables
 
@@ -181,7 +181,7 @@ class Simulation:
 
     def _engine_class(self) -> type[Engine]:
         if self.target == "cuda":
-            from reverie_brian.targets.cuda import CudaEngine  # loads brian2cuda
+            from reverie_brian.engine.cuda import CudaEngine  # loads brian2cuda
 
             return CudaEngine
         return CppEngine if self.target == "cpp" else NumpyEngine

@@ -17,13 +17,13 @@ from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
 from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from jinja2 import ChoiceLoader, PrefixLoader
 
-from reverie_brian.targets.compilers import cpp_compiler
-from reverie_brian.targets.draws import DRAWS
-from reverie_brian.targets.hooks import preferring
-from reverie_brian.targets.loops import LoopGenerator, single_precision, with_counted_draws
-from reverie_brian.targets.machine import usable_cores
-from reverie_brian.targets.merging import HEADER, build_program, has_own_files
-from reverie_brian.targets.whole_run import WholeRun
+from reverie_brian.engine.compilers import cpp_compiler
+from reverie_brian.engine.draws import DRAWS
+from reverie_brian.engine.loops import LoopGenerator, single_precision, with_counted_draws
+from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.merging import HEADER, build_program, has_own_files
+from reverie_brian.engine.portable import preferring
+from reverie_brian.engine.whole_run import WholeRun
 
 _FAST_TEMPLATES = ("stateupdate", "threshold", "synapses", "synapses_push_spikes")
 _BRIANS_FLAGS = {"-O3", "-ffast-math", "-fno-finite-math-only", "-march=native", "-std=c++11"}
@@ -47,7 +47,7 @@ class StandaloneGenerator(LoopGenerator):
 class FastCodeObject(CPPStandaloneCodeObject):
     generator_class = StandaloneGenerator
     templater = CPPStandaloneCodeObject.templater.derive(
-        ("reverie_brian.targets",) * 2, templates_dir=("templates/standalone", "templates/loops")
+        ("reverie_brian.engine",) * 2, templates_dir=("templates/standalone", "templates/loops")
     )
     # Our templates extend Brian2's of the same name, and fall back on them.
     templater.env.loader = ChoiceLoader(

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from brian2 import NeuronGroup
 
+from reverie_brian.engine.choice import TARGETS
+from reverie_brian.engine.compilers import cpp_compiler, cuda_architecture, gpus
+from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.simulation import Simulation
 from reverie_brian.errors import TargetError
-from reverie_brian.targets.choice import TARGETS
-from reverie_brian.targets.compilers import cpp_compiler, cuda_architecture, gpus
-from reverie_brian.targets.machine import usable_cores
-from reverie_brian.targets.simulation import Simulation
 
 
 def check_targets() -> Iterator[tuple[str, bool, str]]:

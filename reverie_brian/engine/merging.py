@@ -13,7 +13,7 @@ from typing import Any
 
 from brian2 import prefs
 
-from reverie_brian.targets.compilers import Compiler
+from reverie_brian.engine.compilers import Compiler
 
 HEADER = "brianlib/reverie.h"
 _INCLUDE = re.compile(r"(?m)^\s*#include.*$")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from reverie_brian.engine.machine import require_memory
 from reverie_brian.errors import InputError
-from reverie_brian.targets.machine import require_memory
 
 # How a row's synapses lie in memory; templates/loops/delay_line.h has the same numbers.
 SCATTERED, CONSECUTIVE, DENSE = range(3)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reverie_brian.targets.simulation import Simulation
+from reverie_brian.engine.simulation import Simulation
 
 
 class ResidentModel:

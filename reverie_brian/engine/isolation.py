@@ -11,7 +11,7 @@ from unittest.mock import patch
 from brian2 import BrianObject, get_device, prefs
 from brian2.devices.device import Device, RuntimeDevice, _do_set_device
 
-from reverie_brian.targets.compilers import taking_turns
+from reverie_brian.engine.compilers import taking_turns
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from brian2.codegen.generators.cpp_generator import CPPCodeGenerator
 from brian2.core.variables import ArrayVariable, Constant
 from brian2.utils.stringtools import get_identifiers
 
-from reverie_brian.targets.draws import DRAWS
+from reverie_brian.engine.draws import DRAWS
 
 # For a pathway on each side: the index of the neuron that spiked, and of the one at the other end.
 _NEURON_INDICES = {

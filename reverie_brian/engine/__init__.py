@@ -1,0 +1,9 @@
+"""Devices, compilers, the build cache and Brian2's internals. No other layer knows about them."""
+
+from reverie_brian.engine import devices  # noqa: F401  (registers them)
+from reverie_brian.engine.choice import TARGETS, choose_target
+from reverie_brian.engine.draws import check_seed
+from reverie_brian.engine.machine import require_memory, usable_cores
+from reverie_brian.engine.simulation import Simulation
+
+__all__ = ["TARGETS", "Simulation", "check_seed", "choose_target", "require_memory", "usable_cores"]

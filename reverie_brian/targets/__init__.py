@@ -1,9 +1,0 @@
-"""Devices, compilers, the build cache and Brian2's internals. No other layer knows about them."""
-
-from reverie_brian.targets import devices  # noqa: F401  (registers them)
-from reverie_brian.targets.choice import TARGETS, choose_target
-from reverie_brian.targets.draws import check_seed
-from reverie_brian.targets.machine import require_memory, usable_cores
-from reverie_brian.targets.simulation import Simulation
-
-__all__ = ["TARGETS", "Simulation", "check_seed", "choose_target", "require_memory", "usable_cores"]
