@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 from brian2 import Synapses, get_device, get_dimensions, prefs
-from brian2.codegen.codeobject import create_runner_codeobj
+from brian2.codegen.codeobject import CodeObject, create_runner_codeobj
+from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 from numpy.typing import ArrayLike
 
@@ -26,7 +27,7 @@ def preferring(ours: dict[str, Any]) -> Iterator[None]:
         prefs.update(theirs)
 
 
-def _runs_later(variable: Any) -> bool:
+def runs_later(variable: ArrayVariable) -> bool:
     """Whether the variable lives in a standalone program, which has no values until it runs."""
     return not isinstance(variable.device, RuntimeDevice)
 
@@ -37,28 +38,64 @@ def add_synaptic_variable(synapses: Synapses, name: str, unit: Any, dtype: Any) 
     synapses.variables.add_dynamic_array(name, size=0, dimensions=get_dimensions(unit), dtype=dtype)
     variable, sources = synapses.variables[name], synapses.variables["_synaptic_pre"]
     synapses.register_variable(variable)
-    if not _runs_later(variable):
+    if not runs_later(variable):
         variable.resize(len(synapses))
     elif synapses._connect_called:
         variable.device.resize(variable, f"{variable.device.get_array_name(sources, False)}.size()")
         variable.device.array_cache[variable] = None
 
 
-def require_within(variable: Any, low: float, high: float, message: str) -> None:
+def add_shared_variable(synapses: Synapses, variable: ArrayVariable, value: float) -> None:
+    """Add a scalar variable that was made elsewhere, which Brian2's own `add_array` cannot."""
+    synapses.variables._add_variable(variable.name, variable, index="0")
+    variable.device.init_with_zeros(variable, variable.dtype)
+    variable.set_value(value)
+
+
+def require_within(variable: ArrayVariable, low: float, high: float, message: str) -> None:
     """Refuse values outside [low, high]: at once, or when a standalone program gets this far."""
-    low, high = np.array([low, high]).astype(variable.dtype).tolist()
-    if not _runs_later(variable):
-        values = variable.get_value()
-        if values.size and not low <= values.min() <= values.max() <= high:
-            raise InputError(message)
-        return
-    tests = [f"value {sign} {end!r}" for sign, end in ((">=", low), ("<=", high)) if math.isfinite(end)]
-    variable.device.insert_code(
-        "main",
-        f"for (const double value : {variable.device.get_array_name(variable, False)}) "
-        f"if (!({' && '.join(tests) or 'value == value'})) "
-        f"{{ std::cerr << {json.dumps(message)} << std::endl; exit(2); }}",
-    )
+    if runs_later(variable):
+        require_within_later(variable, low, high, message)
+    elif not _all_within(variable.get_value(), low, high):
+        raise InputError(message)
+
+
+def _all_within(values: np.ndarray, low: float, high: float) -> bool:
+    if not values.size:
+        return True
+    ends = np.array([low, high], values.dtype)
+    if low == 0:
+        # One pass is enough here: as unsigned integers, negative numbers and NaN lie above all others.
+        unsigned = f"u{values.itemsize}"
+        if values.view(unsigned).max() <= ends.view(unsigned)[1]:
+            return True
+    return bool(ends[0] <= values.min() and values.max() <= ends[1])
+
+
+def require_within_later(
+    variable: ArrayVariable, low: float | ArrayVariable, high: float | ArrayVariable, message: str
+) -> None:
+    """Make a standalone program stop here unless each value lies between two numbers or shared variables."""
+    device, tests = variable.device, ["value == value"]
+    for sign, end in ((">=", low), ("<=", high)):
+        if isinstance(end, ArrayVariable):
+            tests.append(f"value {sign} {device.get_array_name(end, False)}[0]")
+        elif math.isfinite(end):
+            tests.append(f"value {sign} {np.array(end, variable.dtype).item()!r}")
+    array = device.get_array_name(variable, False)
+    if variable.scalar:
+        opening = f"{{ const double value = {array}[0];"
+    else:
+        opening = f"for (const double value : {array}) {{"
+    refusal = f"std::cerr << {json.dumps(message)} << std::endl; exit(2);"
+    device.insert_code("main", f"{opening} if (!({' && '.join(tests)})) {{ {refusal} }} }}")
+
+
+def preview_run_args() -> None:
+    """Let a standalone program's checks see its `run_args`, which Brian2 applies only after them."""
+    device = get_device()
+    if not device.run_args_applied:
+        device.insert_code("main", "set_from_command_line(args);")
 
 
 def announce_nested(synapses: Synapses) -> None:
@@ -67,19 +104,39 @@ def announce_nested(synapses: Synapses) -> None:
 
 
 def connect_late(synapses: Synapses) -> None:
-    """Connect all to all while a run is being prepared."""
-    synapses.codeobj_class = _setup_code()
-    synapses.connect(namespace={})
-    synapses.codeobj_class = None
+    """Connect all to all while a run is being prepared. The target must be a whole group."""
+    if runs_later(synapses.variables["N"]):
+        synapses.codeobj_class = _setup_code()
+        synapses.connect(namespace={})
+        synapses.codeobj_class = None
+        return
+    # A trial loop comes here after each `restore`, and `connect` would generate code each time.
+    sources = np.arange(synapses.source.start, synapses.source.stop)
+    targets = np.arange(len(synapses.target))
+    synapses._connect_called = True
+    synapses._resize(len(sources) * len(targets))
+    synapses.variables["_synaptic_pre"].set_value(np.repeat(sources, len(targets)))
+    synapses.variables["_synaptic_post"].set_value(np.tile(targets, len(sources)))
+    synapses._update_synapse_numbers(0)
 
 
 def _setup_code() -> Any:
     return get_device().code_object_class(fallback_pref="codegen.string_expression_target")
 
 
-def one_off_code(group: Any, code: str) -> Any:
-    """A callable that runs statements once on every element, in step with the device's other work."""
-    return create_runner_codeobj(group, code, "stateupdate", run_namespace={}, codeobj_class=_setup_code())
+class OneOffCode:
+    """Statements to run once on every element of a group, in step with the device's other work."""
+
+    def __init__(self, group: Synapses, statements: str) -> None:
+        self.statements, self._in_memory = statements, not runs_later(group.variables["N"])
+        self._code: CodeObject = create_runner_codeobj(
+            group, statements, "stateupdate", run_namespace={}, codeobj_class=_setup_code()
+        )
+
+    def run(self) -> None:
+        if self._in_memory:
+            self._code.variables_to_namespace()  # the arrays may have moved or changed size
+        self._code()
 
 
 def connect_sorted(

@@ -1,17 +1,28 @@
 """Checks on lists of spikes that Brian2's `SpikeGeneratorGroup` would silently misplay."""
 
-from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from brian2 import SpikeGeneratorGroup
+from brian2 import BrianObject, SpikeGeneratorGroup
 
 from reverie_brian.errors import InputError
 
+# The spike times and the dt with which each group last passed. `set_spikes` always makes a new array.
+_passed: WeakKeyDictionary[SpikeGeneratorGroup, tuple[np.ndarray, float]] = WeakKeyDictionary()
 
-def check_given_spikes(group: Any) -> None:
+
+def check_given_spikes(group: BrianObject) -> None:
     if not isinstance(group, SpikeGeneratorGroup):
         return
-    units, dt = group._neuron_index, group.clock.dt_
+    dt = group.clock.dt_
+    passed_times, passed_dt = _passed.get(group, (None, None))
+    if passed_times is not group._spike_time or passed_dt != dt:
+        _check_spikes(group, dt)
+        _passed[group] = (group._spike_time, dt)
+
+
+def _check_spikes(group: SpikeGeneratorGroup, dt: float) -> None:
+    units = group._neuron_index
     steps = np.floor(group._spike_time / dt + 1e-3)  # as Brian2 bins them
     if not np.all(steps < 2**31):
         raise InputError(f"The spike times of {group.name!r} must be finite and within 2^31 steps.")
@@ -20,8 +31,9 @@ def check_given_spikes(group: Any) -> None:
     if np.any(np.diff(steps) < 0):
         raise InputError(f"{group.name!r} was made with sorted=True, but its times are not sorted.")
     slots = np.sort(steps.astype(np.int64) * len(group) + units.astype(np.int64), kind="stable")
-    for slot in slots[1:][np.diff(slots) == 0][:1]:
-        step, unit = divmod(slot, len(group))
+    repeated = slots[1:][np.diff(slots) == 0]
+    if len(repeated):
+        step, unit = divmod(repeated[0], len(group))
         raise InputError(
             f"Unit {unit} of {group.name!r} spikes twice in the step at {step * dt * 1e3:g} ms. "
             "Use a smaller dt, or replay(), which needs no grid."

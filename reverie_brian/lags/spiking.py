@@ -10,6 +10,7 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.lags import model
 from reverie_brian.lags.pathways import STAGE, Activity, LagPathways
 from reverie_brian.synapses.attach import (
+    RefreshedSynapses,
     check_spiking,
     check_unchanged,
     dense_matrix,
@@ -20,7 +21,7 @@ from reverie_brian.synapses.attach import (
 _PARAMETERS = ("stdp_lags", *model.PER_LAG, "hebbian_rate")
 
 
-class LagSynapses(LagPathways):
+class LagSynapses(RefreshedSynapses, LagPathways):
     """Multi-lag STDP between spiking groups, on whichever device is set. Neither group is changed.
 
     A neuron's activation is 1 in a tick in which it spikes. `tick` is a whole number of the groups' steps.
@@ -105,10 +106,9 @@ class LagSynapses(LagPathways):
             for name in ("heard", "p", *(f"a_{age}" for age in range(len(self._lags) + 1))):
                 cells.variables[name].set_value(0)
 
-    def before_run(self, run_namespace: dict[str, Any]) -> None:
+    def refresh(self) -> None:
         for neurons in self._populations:
             check_unchanged(neurons, self._dt)
-        super().before_run(run_namespace)
 
 
 def _parent(neurons: Any) -> Any:

@@ -13,6 +13,7 @@ from reverie_brian.io.arrays import checked_array
 from reverie_brian.reservoir import model, weights
 from reverie_brian.reservoir.model import statements
 from reverie_brian.synapses.attach import (
+    RefreshedSynapses,
     check_spiking,
     check_unchanged,
     last_step_of,
@@ -94,7 +95,7 @@ class DeltaReadout(Synapses):
         self.contained_objects.append(outputs)
 
 
-class TraceReadout(HebbianReadout):
+class TraceReadout(RefreshedSynapses, HebbianReadout):
     """The reservoir's Hebbian readout on the user's own spiking group, on whichever device is set.
 
     S is 1 for a neuron that spikes in a tick. Ticks count from 1 at t = 0, and `output` is the last whole
@@ -157,6 +158,5 @@ class TraceReadout(HebbianReadout):
         """A copy of the weights, as (n_out, neurons)."""
         return np.array(self.variables["w"].get_value()).reshape(len(self.source), -1)
 
-    def before_run(self, run_namespace: dict[str, Any]) -> None:
+    def refresh(self) -> None:
         check_unchanged(self._population, self._dt)
-        super().before_run(run_namespace)

@@ -11,6 +11,21 @@ from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError
 
 
+class RefreshedSynapses(Synapses):
+    """Synapses with work of their own to do before each run."""
+
+    def refresh(self) -> None:
+        """Check and prepare for a run. This must be cheap, and change nothing, when nothing has changed.
+
+        A device that skips Brian2's slow `before_run` calls this in its place.
+        """
+        raise NotImplementedError
+
+    def before_run(self, run_namespace: dict[str, object]) -> None:
+        self.refresh()
+        super().before_run(run_namespace)
+
+
 def check_spiking(group: Any) -> Any:
     if "spike" not in getattr(group, "events", ()) or isinstance(group, Synapses):
         raise InputError(f"{getattr(group, 'name', group)!r} must be a group that spikes, with a threshold.")

@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from brian2 import Quantity, have_same_dimensions, second
+from brian2 import Quantity, Synapses, have_same_dimensions, second
+from brian2.synapses.synapses import SynapticPathway
 
-from reverie_brian.engine.portable import add_synaptic_variable, require_within
+from reverie_brian.engine.portable import add_synaptic_variable, require_within, runs_later
 from reverie_brian.errors import InputError
 
 DELAY_NAMES = {"pre": "axonal_delay", "post": "dendritic_delay"}
@@ -34,8 +35,26 @@ def on_grid(delay: float, dt: float) -> float:
     return math.floor(delay / dt + _HALF) * dt
 
 
-def copy_delays(synapses: Any, source: Any, pathway: Any, extra: float) -> None:
-    """Give a pathway another's delays, plus some seconds. Brian2 cannot have both in one statement."""
+def is_one_time(delay: Quantity | str) -> bool:
+    return not isinstance(delay, str) and delay.ndim == 0
+
+
+def fill_delays(pathway: SynapticPathway, seconds: float) -> None:
+    if runs_later(pathway.variables["delay"]):
+        pathway.delay.set_item("True", seconds * second, namespace={})
+    else:
+        pathway.variables["delay"].set_value(seconds)
+
+
+def copy_delays(
+    synapses: Synapses, source: SynapticPathway, pathway: SynapticPathway, extra: float, first: int
+) -> None:
+    """From synapse `first` on, give a pathway another's delays, plus some seconds."""
+    if not runs_later(pathway.variables["delay"]):
+        given = source.variables["delay"].get_value()[first:]
+        pathway.variables["delay"].get_value()[first:] = given.astype(float) + extra
+        return
+    # Brian2 cannot have both pathways' delays in one statement.
     if "stdp_delay" not in synapses.variables:
         add_synaptic_variable(synapses, "stdp_delay", second, np.float64)
     for each in (source, pathway):
@@ -44,9 +63,13 @@ def copy_delays(synapses: Any, source: Any, pathway: Any, extra: float) -> None:
     pathway.delay.set_item("True", f"stdp_delay + {extra!r} * second", namespace={})
 
 
-def put_on_grid(pathway: Any) -> None:
+def put_on_grid(pathway: SynapticPathway) -> None:
     """Store each synapse's delay as the whole number of steps that Brian2 will use."""
+    delays, dt = pathway.variables["delay"], pathway.clock.dt_
     message = f"Every {DELAY_NAMES[pathway.prepost]} must be finite and not negative."
-    require_within(pathway.variables["delay"], 0, 2**31 * pathway.clock.dt_, message)
-    rounded = f"floor(delay / _source_dt + {_HALF}) * _source_dt"
-    pathway.delay.set_item("True", rounded, namespace={})
+    require_within(delays, 0, 2**31 * dt, message)
+    if runs_later(delays):
+        rounded = f"floor(delay / _source_dt + {_HALF}) * _source_dt"
+        pathway.delay.set_item("True", rounded, namespace={})
+    else:
+        delays.set_value(np.floor(delays.get_value().astype(float) / dt + _HALF) * dt)

@@ -19,7 +19,8 @@ class NeuronTraces(NeuronGroup):
 
     def __init__(self, code: RuleCode, side: str, neurons: Any, interval: str, name: str) -> None:
         names = [f"stdp_{trace}_shared" for trace in code.rule.traces(side)]
-        self.trace_names, self.retired = names, False
+        self.trace_names = names
+        self.retired = False  # true while the synapses keep these traces themselves
         self.feed: Any = None
         equations = "\n".join(f"{variable} : 1" for variable in (*names, "stdp_arrived"))
         # Synapses index the whole group, even when they are attached to a subgroup of it.
@@ -29,7 +30,3 @@ class NeuronTraces(NeuronGroup):
         decay = _Decay(self, "stateupdate", step, "", clock=self.clock, when="end", name=f"{name}_decay")
         self.contained_objects.extend([feed, decay])
         self.feed = feed
-
-    def retire(self) -> None:
-        """Stop for good, once the synapses keep these traces themselves."""
-        self.retired, self.active = True, False

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from reverie_brian.engine.portable import add_synaptic_variable, announce_nested
 from reverie_brian.rules import SIDES
 from reverie_brian.rules.code import RuleCode, declared
+from reverie_brian.synapses.attach import RefreshedSynapses
 from reverie_brian.synapses.traces import NeuronTraces
 
 
@@ -18,7 +19,7 @@ def event_of(pathway: Any) -> str:
     return str(pathway.objname.removesuffix(declared("")))
 
 
-class RuleSynapses(Synapses):
+class RuleSynapses(RefreshedSynapses):
     """Synapses with a pathway for each side's spikes. The subclass says what the time is."""
 
     def __init__(
@@ -65,6 +66,7 @@ class RuleSynapses(Synapses):
     def _use(self, code: RuleCode, **changes: Any) -> None:
         """Switch to other statements, and add whatever they store."""
         self._code = replace(code, **changes)
+        self._pathways_are_current = False
         for name, (unit, dtype) in self._code.variables().items():
             if name not in self.variables:
                 add_synaptic_variable(self, name, unit, dtype)
@@ -88,10 +90,16 @@ class RuleSynapses(Synapses):
         relay.pre.order = 2  # after both sides' spikes
         announce_nested(relay)
         self._relays[event] = relay
+        self._pathways_are_current = False
         self.contained_objects.append(relay)
         return relay
 
-    def before_run(self, run_namespace: dict[str, Any]) -> None:
+    def refresh(self) -> None:
+        if not self._pathways_are_current:
+            self._write_pathways()
+            self._pathways_are_current = True
+
+    def _write_pathways(self) -> None:
         for pathway in self._pathways:
             event = event_of(pathway)
             pathway.code = self._code.event(event, self._now(event), self._transmit.get(event, ""))
@@ -102,4 +110,3 @@ class RuleSynapses(Synapses):
                 if self.variables.indices[name] == "_idx":
                     relay.variables.add_reference(name, self, index="_postsynaptic_idx")
             relay.pre.code, relay.pre.user_code = self._code.event(event, self._now(event)), ""
-        super().before_run(run_namespace)

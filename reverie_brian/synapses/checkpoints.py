@@ -1,0 +1,112 @@
+"""What `store` and `restore` must carry for plastic synapses, beyond the variables that Brian2 saves."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypedDict, cast
+
+import numpy as np
+from brian2 import Quantity
+
+from reverie_brian.engine.portable import add_synaptic_variable
+from reverie_brian.synapses.wiring import RuleSynapses, event_of
+
+FROZEN = "stdp_frozen"
+_KEY = "_plastic"  # of our part of the state
+
+
+@dataclass
+class SetUp:
+    """All that plastic synapses remember in Python. Whatever is added here is stored and restored."""
+
+    delays: dict[str, Quantity | str]  # as each side's were asked for
+    uniform: set[str]  # the sides whose synapses all have one delay
+    dts: dict[str, float] = field(default_factory=dict)  # each side's, from the first run on
+    first_off_grid: int | None = 0  # the first synapse whose delays are still to be rounded
+    weights_assigned: Literal["none", "some", "all"] = "none"
+
+    @property
+    def started(self) -> bool:
+        return bool(self.dts)
+
+    def copy(self) -> Self:
+        return replace(self, delays=dict(self.delays), uniform=set(self.uniform), dts=dict(self.dts))
+
+
+class _Saved(TypedDict):
+    """It holds no class of ours, so a file still loads after one is renamed."""
+
+    set_up: dict[str, object]
+    connected: bool
+    per_neuron: set[str]
+    parameters: dict[str, float | None]
+    delays: dict[str, np.ndarray]
+
+
+class CheckpointedSynapses(RuleSynapses):
+    """Synapses that may gain variables or move their traces after they are made, and can undo both."""
+
+    _set_up: SetUp
+
+    def _allow_freezing(self) -> None:
+        """Synapses that are never frozen do not pay for the test.
+
+        Once added it stays, even after `restore`, so a loop that freezes in each trial keeps its code.
+        """
+        if FROZEN not in self.variables:
+            add_synaptic_variable(self, FROZEN, 1, bool)
+            self._use(self._code, gate=f"int(not {FROZEN})")
+
+    def _share_traces(self, sides: Collection[str]) -> None:
+        """Keep these sides' traces once for each neuron, and the others in each synapse."""
+        if set(sides) == set(self._code.per_neuron):
+            return
+        for side, traces in self._traces.items():
+            # A stored state or a run's list of objects may name the group, so it is never removed.
+            traces.retired = side not in sides
+            traces.active = self.active and not traces.retired
+        self._use(self._code, per_neuron=set(sides))
+
+    def _idle_variables(self) -> list[str]:
+        """Variables that were added for the per-synapse traces of a side that now shares them."""
+        in_use = self._code.variables()
+        possible = replace(self._code, per_neuron=()).variables()
+        return [name for name in possible if name in self.variables and name not in in_use]
+
+    def _full_state(self) -> dict[str, object]:
+        state: dict[str, object] = super()._full_state()
+        for name in self._idle_variables():
+            del state[name]
+        rule = self._code.rule
+        state[_KEY] = _Saved(
+            set_up=vars(self._set_up.copy()),
+            connected=self._connect_called,
+            per_neuron=set(self._code.per_neuron),
+            parameters={name: rule.values[name] for name in rule.numbers},
+            # Brian2 2.8 saves only the delays of the pathway called `pre`.
+            delays={event_of(p): p.variables["delay"].get_value().copy() for p in self._pathways},
+        )
+        return state
+
+    def _restore_from_full_state(self, state: dict[str, object]) -> None:
+        variables = dict(state)
+        if _KEY in variables:  # a file from an earlier version has only the variables
+            self._restore_set_up(cast(_Saved, variables.pop(_KEY)))
+        if FROZEN in variables:
+            self._allow_freezing()
+        super()._restore_from_full_state(variables)
+        for name in (FROZEN, *self._idle_variables()):
+            if name in self.variables and name not in variables:  # it was added after the state was stored
+                self.variables[name].resize(len(self))
+                self.variables[name].set_value(0)
+
+    def _restore_set_up(self, saved: _Saved) -> None:
+        self._set_up = SetUp(**saved["set_up"]).copy()  # type: ignore[arg-type]
+        self._connect_called = saved["connected"]
+        for relay in self._relays.values():
+            relay._connect_called = self._set_up.started
+        self._code = replace(self._code, rule=self._code.rule.with_values(saved["parameters"]))
+        self._share_traces(saved["per_neuron"])
+        for pathway in self._pathways:
+            delays = saved["delays"][event_of(pathway)]
+            pathway.variables["delay"].resize(len(delays))
+            pathway.variables["delay"].set_value(delays)

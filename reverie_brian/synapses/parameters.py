@@ -1,0 +1,118 @@
+"""A rule's parameters as Brian2 variables, which tell their synapses when they are assigned."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from brian2 import Synapses, get_dimensions, prefs
+from brian2.core.variables import ArrayVariable, VariableView
+from brian2.groups.group import Group
+from brian2.units.fundamentalunits import Quantity
+from numpy.typing import ArrayLike, DTypeLike
+
+from reverie_brian.engine.portable import add_shared_variable, require_within_later
+from reverie_brian.errors import InputError
+from reverie_brian.rules import Rule
+from reverie_brian.rules.code import declared
+from reverie_brian.synapses.delays import DELAY_NAMES
+
+
+class _ParameterView(VariableView):
+    """Every assignment in Brian2 ends in `set_item`. Its own hook is called too early to see the value."""
+
+    def set_item(
+        self,
+        item: slice | str | ArrayLike,
+        value: str | ArrayLike,
+        level: int = 0,
+        namespace: Mapping[str, object] | None = None,
+    ) -> None:
+        before = _known_value(self.variable)
+        super().set_item(item, value, level=level + 1, namespace=namespace)
+        after = _known_value(self.variable)
+        if after is None:
+            return  # the standalone program checks it
+        try:
+            self.variable.owner._change_parameters({self.variable.name.removesuffix(declared("")): after})
+        except InputError:
+            if before is not None:
+                self.variable.set_value(before)
+            raise
+
+
+class _ParameterVariable(ArrayVariable):
+    def get_addressable_value(self, name: str, group: Group) -> VariableView:
+        return _ParameterView(name, self, group)
+
+    def get_addressable_value_with_unit(self, name: str, group: Group) -> VariableView:
+        return _ParameterView(name, self, group, self.dim)
+
+
+def add(synapses: Synapses, name: str, unit: Quantity | int, value: float, dtype: DTypeLike) -> None:
+    variable = _ParameterVariable(
+        name,
+        owner=synapses.variables.owner,
+        size=1,
+        device=synapses.variables.device,
+        dimensions=get_dimensions(unit),
+        dtype=prefs.core.default_float_dtype if dtype is float else dtype,
+        scalar=True,
+    )
+    add_shared_variable(synapses, variable, value)
+
+
+def _known_value(variable: ArrayVariable) -> float | None:
+    """None if only a standalone program will know it."""
+    try:
+        value = variable.get_value()[0]
+    except NotImplementedError:
+        return None
+    return float(str(value))  # so that 0.2 in single precision comes back as 0.2
+
+
+def changed(synapses: Synapses, rule: Rule) -> dict[str, float]:
+    """The parameters whose variables no longer hold the rule's values."""
+    changes, variables = {}, synapses.variables
+    for name, expected in rule.numbers.items():
+        variable = variables[declared(name)]
+        try:
+            held = variable.get_value()
+        except NotImplementedError:  # the standalone program checks it
+            continue
+        if held.item() != expected and held[0] != held.dtype.type(expected):
+            changes[name] = float(str(held[0]))
+    return changes
+
+
+def with_changes(rule: Rule, changes: Mapping[str, float]) -> Rule:
+    """The rule with new values in SI units, checked as `load_rule` checks them."""
+    parameters = rule.declaration.parameters
+    return rule.replace(**{name: parameters[name].with_unit(value) for name, value in changes.items()})
+
+
+def delay_names(rule: Rule) -> set[str]:
+    """The parameters that set a pathway's delay."""
+    of_events = {event.delay for event in rule.dynamics.events.values() if event.delay}
+    return {*DELAY_NAMES.values(), *of_events}
+
+
+def check_later(synapses: Synapses, rule: Rule, fixed: Collection[str]) -> None:
+    """Make a standalone program refuse a parameter out of its range, or a new value for a fixed one."""
+    for name, value in rule.numbers.items():
+        variable, parameter = synapses.variables[declared(name)], rule.declaration.parameters[name]
+        limits = np.finfo(variable.dtype)
+        if name in fixed:
+            message = (
+                f"{name} of {synapses.name} is used while the network is built, so run_args or an "
+                "expression cannot change it. Pass it to load_rule instead."
+            )
+            # An infinite end would not be tested, so the largest number stands in for it.
+            low, high = min(value, float(limits.max)), max(value, float(limits.min))
+            require_within_later(variable, low, high, message)
+            continue
+        low, high = parameter.low, parameter.high
+        if parameter.positive:
+            low = max(low, float(limits.tiny))
+        if not parameter.infinite:
+            low, high = max(low, float(limits.min)), min(high, float(limits.max))
+        message = f"{name} of {synapses.name} is outside its range. Pass it to load_rule to see the range."
+        require_within_later(variable, low, high, message)
