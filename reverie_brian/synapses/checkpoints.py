@@ -6,6 +6,7 @@ from typing import Literal, Self, TypedDict, cast
 
 import numpy as np
 from brian2 import Quantity
+from brian2.core.variables import DynamicArrayVariable
 
 from reverie_brian.engine.portable import add_synaptic_variable
 from reverie_brian.synapses.wiring import RuleSynapses, event_of
@@ -72,6 +73,12 @@ class CheckpointedSynapses(RuleSynapses):
         possible = replace(self._code, per_neuron=()).variables()
         return [name for name in possible if name in self.variables and name not in in_use]
 
+    def _delay_variables(self) -> dict[str, DynamicArrayVariable]:
+        """Brian2 2.8 does not save delays, so they are saved here."""
+        pathways = {event_of(pathway): pathway for pathway in self._pathways}
+        pathways |= {f"{side} traces": traces.feed.pre for side, traces in self._traces.items()}
+        return {name: pathway.variables["delay"] for name, pathway in pathways.items()}
+
     def _full_state(self) -> dict[str, object]:
         state: dict[str, object] = super()._full_state()
         for name in self._idle_variables():
@@ -82,8 +89,7 @@ class CheckpointedSynapses(RuleSynapses):
             connected=self._connect_called,
             per_neuron=set(self._code.per_neuron),
             parameters={name: rule.values[name] for name in rule.numbers},
-            # Brian2 2.8 saves only the delays of the pathway called `pre`.
-            delays={event_of(p): p.variables["delay"].get_value().copy() for p in self._pathways},
+            delays={name: variable.get_value().copy() for name, variable in self._delay_variables().items()},
         )
         return state
 
@@ -106,7 +112,6 @@ class CheckpointedSynapses(RuleSynapses):
             relay._connect_called = self._set_up.started
         self._code = replace(self._code, rule=self._code.rule.with_values(saved["parameters"]))
         self._share_traces(saved["per_neuron"])
-        for pathway in self._pathways:
-            delays = saved["delays"][event_of(pathway)]
-            pathway.variables["delay"].resize(len(delays))
-            pathway.variables["delay"].set_value(delays)
+        for name, variable in self._delay_variables().items():
+            variable.resize(len(saved["delays"][name]))
+            variable.set_value(saved["delays"][name])

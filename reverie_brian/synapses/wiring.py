@@ -22,6 +22,8 @@ def event_of(pathway: Any) -> str:
 class RuleSynapses(RefreshedSynapses):
     """Synapses with a pathway for each side's spikes. The subclass says what the time is."""
 
+    start = 0  # brian2cuda reads this from a relay's target, unless the target's class is named Synapses
+
     def __init__(
         self,
         source: Any,
