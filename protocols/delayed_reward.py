@@ -17,7 +17,7 @@ DELAYS, END = np.array([0.25, 0.5, 1, 1.5, 2, 3]), 15 * second  # delays in seco
 
 def run(target: str, seed: int) -> Outcome:
     rule, made = rb.load_rule("reward", w0=1), []
-    with rb.Simulation(target, dt=1 * ms) as simulation:
+    with rb.Simulation(target, dt=1 * ms, seed=seed) as simulation:
         pre = simulation.add(SpikeGeneratorGroup(2, [0, 1], [390, 0] * ms))
         post = simulation.add(SpikeGeneratorGroup(1, [0], [400] * ms))
         reward = simulation.add(SpikeGeneratorGroup(1, [], [] * ms))

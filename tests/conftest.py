@@ -37,13 +37,14 @@ def _stock_brian():
 
 def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the cuda target on a real GPU")
-    parser.addoption("--stock", action="store_true", help="compare every random network with cpp_standalone")
 
 
 def pytest_generate_tests(metafunc):
+    cuda = "cuda_on_gpu" if metafunc.config.getoption("gpu") else "cuda_stand_in"
     if "target" in metafunc.fixturenames:
-        cuda = "cuda_on_gpu" if metafunc.config.getoption("gpu") else "cuda_stand_in"
         metafunc.parametrize("target", ["numpy", "cpp", cuda], indirect=True)
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", ["cpp", cuda], indirect=True)
 
 
 @pytest.fixture
@@ -51,6 +52,16 @@ def target(request):
     if request.param == "cuda_stand_in":
         request.getfixturevalue("stand_in")
     return request.param.partition("_")[0]
+
+
+@pytest.fixture
+def device(request):
+    """Set reverie_cpp or reverie_cuda, and give its name."""
+    if request.param == "cuda_stand_in":
+        request.getfixturevalue("stand_in")
+    name = "reverie_" + request.param.partition("_")[0]
+    brian2.set_device(name)
+    return name
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 Every test that takes `target` also runs the generated CUDA logic, built by g++ against a stand-in.
 """
 
+import ctypes
 import re
 import shutil
 
@@ -10,9 +11,11 @@ import brian2
 import numpy as np
 import pytest
 from brian2 import Hz, NeuronGroup, PoissonGroup, SpikeGeneratorGroup, Synapses, ms
+from networks import every_feature
 
 import reverie_brian as rb
-from reverie_brian.engine.compilers import cache_directory
+from reverie_brian.engine.build.cache import cache_directory
+from reverie_brian.engine.codegen.phases import is_serial
 from reverie_brian.rules import load_declaration
 from reverie_brian.synapses.exact import TrainBatch
 
@@ -59,30 +62,105 @@ def test_every_model_compiles_and_links_with_no_serial_pathway(model, monkeypatc
     monkeypatch.setenv("REVERIE_BRIAN_CUDA_ARCH", "sm_90")
     simulation = MODELS[model]()
     simulation.prepare()
-    assert b"sm_90" in simulation._engine.path.read_bytes()
-    pathways = [code.code for _, code in simulation._engine.schedule if code.template_name == "synapses"]
+    assert b"sm_90" in simulation._plan.loop.path.read_bytes()
+    pathways = [kernel for kernel in simulation._plan.kernels if kernel.template_name == "synapses"]
     assert pathways
-    assert all("_threads = _THREADS" in code for code in pathways)
+    assert not any(map(is_serial, pathways))
 
 
 @needs_nvcc
-def test_the_device_builds_a_users_script_with_no_preferences(tmp_path, monkeypatch):
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine with no GPU")
+def test_every_kind_of_kernel_compiles_on_a_node_with_no_gpu(tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CUDA_ARCH", "sm_90")
-    preferences = dict(brian2.prefs)
+    monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path))
     brian2.set_device("reverie_cuda", directory=str(tmp_path), run=False)
-    brian2.seed(np.int64(3))
-    inputs, cells = (
-        PoissonGroup(20, 10 * Hz),
-        NeuronGroup(5, "dv/dt = -v / (9 * ms) : 1", threshold="v > 1", reset="v = 0"),
-    )
-    synapses = rb.PlasticSynapses(inputs, cells, "triplet", on_pre="v += w", dendritic_delay=1 * ms)
-    synapses.connect(p=0.5)
-    synapses.delay = "rand() * 5 * ms"
-    brian2.Network(inputs, cells, synapses).run(1 * ms)
-    assert b"sm_90" in (tmp_path / "main").read_bytes()
-    serial = re.compile("Synaptic effects modify (source|target)")
-    assert not [file for file in tmp_path.rglob("*.cu") if serial.search(file.read_text())]
-    assert all(brian2.prefs[k] == v for k, v in preferences.items())
+    objects, _ = every_feature(0)
+    cells, inputs = objects[0], PoissonGroup(20, "10 * Hz * sin(t / second)")
+    code = "drive = table(t, i % 2) + poisson(v) + exprel(v // 3) + sign(v) ** 3 + twice(randn()) % 0.3"
+    cells.run_regularly(code)
+    cells.namespace.update(table=brian2.TimedArray(np.ones((2, 2)), dt=1 * ms), twice=twice)
+    objects += [inputs, brian2.SpikeMonitor(inputs[3:]), brian2.PopulationRateMonitor(cells)]
+    objects += [brian2.StateMonitor(cells, "v", True), brian2.PoissonInput(cells, "v", 9, 1 * Hz, 0.1)]
+    brian2.Network(objects, brian2.NetworkOperation(lambda: None)).run(1 * ms)
+    (library,) = tmp_path.glob("*.so")
+    assert b"sm_90" in library.read_bytes()
+
+
+@brian2.implementation("cuda", "__host__ __device__ static double twice(double x) { return 2 * x; }")
+@brian2.check_units(x=1, result=1)
+def twice(x):
+    raise NotImplementedError
+
+
+twice.stateless = True
+
+
+def test_a_users_cuda_function_stays_on_the_gpu(stand_in):
+    with rb.Simulation("cuda") as simulation:
+        cells = NeuronGroup(20, "v : 1")
+        cells.run_regularly("v = twice(v + i)")
+    simulation.run(2)
+    assert (list(cells.v), simulation.uncompiled) == (list(range(0, 120, 6)), {})
+
+
+def test_later_calls_allocate_nothing_and_copy_only_what_python_holds(stand_in):
+    with rb.Simulation("cuda", dt=1 * ms) as simulation:
+        cells = NeuronGroup(50, "v : 1\nu : 1\nunseen : 1", threshold="u > 0", reset="unseen += 1")
+        cells.run_regularly("v += u")
+        spikes = brian2.SpikeMonitor(cells)
+    held = cells.v[:]
+
+    def call():
+        return simulation.run(3, feed={(cells, "u"): np.ones((3, 50))}, record=[(cells, "v")])
+
+    call()
+    allocations = ctypes.c_int.in_dll(simulation._plan.loop.library, "allocations")
+    before = allocations.value
+    held[0] = 100
+    call()
+    assert allocations.value == before > 0
+    assert (held[0], held[1], spikes.num_spikes) == (103, 6, 300)
+    assert (simulation._device.stored(cells.variables["unseen"])[0], cells.unseen[0]) == (0, 6)
+
+
+@pytest.mark.parametrize("shuffle", range(3))
+def test_the_order_of_threads_within_a_phase_changes_nothing(shuffle, stand_in, monkeypatch):
+    def results():
+        objects, probes = every_feature(shuffle)
+        crowd = NeuronGroup(60, "", threshold="(i + t_in_timesteps) % 7 < 3", reset="")
+        judge = NeuronGroup(2, "winner : integer\nmix : 1")
+        race = Synapses(crowd, judge, on_pre={"pre": "winner_post = i", "mix": "mix_post = mix_post / 2 + i"})
+        race.connect()
+        monitors = brian2.SpikeMonitor(crowd[5:]), brian2.StateMonitor(judge, ["winner", "mix"], True)
+        brian2.Network(objects, crowd, judge, race, monitors).run(20 * ms)
+        probes += [(monitors[0], "i"), (monitors[1], "winner"), (monitors[1], "mix")]
+        return [group.variables[name].get_value().copy() for group, name in probes]
+
+    expected = results()
+    monkeypatch.setenv("STAND_IN_SHUFFLE", str(shuffle))
+    brian2.set_device("reverie_cuda")
+    for ours, theirs in zip(results(), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-10)
+
+
+def test_two_inputs_that_add_to_one_variable_share_a_phase_only_with_atomics(stand_in, write):
+    """The stand-in cannot interleave two threads, so this reads the code."""
+    text = '[parameters]\n[state]\nd = {about = "Sum"}\n[events]\npre = "w += d"\n'
+    text += 'reward = {do = "d += 1"}\npunishment = {do = "d -= 2"}'
+    with rb.Simulation("cuda") as simulation:
+        cells, signal = PoissonGroup(4, 0 * Hz), SpikeGeneratorGroup(1, [0], [0] * ms)
+        inputs = {"reward": signal, "punishment": signal}
+        synapses = rb.PlasticSynapses(cells, cells, write("two.toml", text), inputs=inputs)
+        synapses.connect()
+    simulation.run(1)
+    assert set(synapses.rule_variable("d")[:]) == {-1}
+    total = synapses.variables["d_stdp"]
+    phases = [
+        [piece for piece in pieces if total in piece.written]
+        for pieces in simulation._plan.loop.stretches[0].turns
+    ]
+    (together,) = filter(None, phases)
+    assert ["add_atomically" in piece.block.writer.vector_code for piece in together] == [True, True]
 
 
 def counter(target="cuda"):

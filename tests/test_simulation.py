@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,8 +13,8 @@ from networks import every_feature
 from scipy import stats
 
 import reverie_brian as rb
-from reverie_brian.engine.compilers import cache_directory
-from reverie_brian.engine.draws import threefry
+from reverie_brian.engine.build.cache import cache_directory
+from reverie_brian.engine.codegen.draws import threefry
 from reverie_brian.engine.storage import GrowingArray
 from reverie_brian.engine.workers import in_threads
 
@@ -62,6 +63,36 @@ def test_random_numbers_are_the_same_on_every_target_and_well_distributed(target
     assert spikes[:, -1].sum() == pytest.approx(200 * 1003 * 0.05, abs=4 * np.sqrt(200 * 1003 * 0.05))
 
 
+def counts(target):
+    with rb.Simulation(target, seed=3) as simulation:
+        cells = NeuronGroup(2500, "few : integer\nmany : integer\nrare : 1\nlikely : 1\nnormal : 1")
+        cells.run_regularly("few = poisson(0.7); many = poisson(1234.5); rare = 0; likely = 0; normal = 0")
+        for name, n, rate in (("rare", 1000, 20), ("likely", 12, 8000), ("normal", 1000, 500)):
+            brian2.PoissonInput(cells, name, n, rate * Hz, 1)
+        rates = (np.linspace(0, 150, 2500) * Hz, "50 * Hz * (1 + 9 * int(t > 2 * ms))")
+        monitors = [brian2.SpikeMonitor(PoissonGroup(2500, rate)) for rate in rates]
+    names = ("few", "many", "rare", "likely", "normal")
+    tables = simulation.run(40, record=[(cells, name) for name in names])
+    return *tables, *(np.array([monitor.i, monitor.t_]) for monitor in monitors)
+
+
+def test_counts_and_rare_events_are_the_same_on_every_target_and_follow_their_laws(target):
+    found = counts(target)
+    for ours, theirs in zip(found, counts("cpp"), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    laws = [stats.poisson(0.7), stats.poisson(1234.5), stats.binom(1000, 0.002), stats.binom(12, 0.8)]
+    for drawn, law in zip(found, laws, strict=False):
+        edges = np.unique(law.ppf(np.linspace(0.001, 0.95, 20))) + 0.5
+        edges = edges[law.sf(edges) > 0]
+        observed = np.bincount(np.searchsorted(edges, drawn.ravel()))
+        assert stats.chisquare(observed, drawn.size * np.diff([0, *law.cdf(edges), 1])).pvalue > 1e-3
+    assert stats.kstest(found[4].ravel(), stats.norm(50, np.sqrt(47.5)).cdf).pvalue > 1e-3
+    (graded, _), (_, times) = found[5:]
+    assert stats.kstest((graded / 2500) ** 2, "uniform").pvalue > 1e-3
+    for count, mean in ((len(graded), 750), (sum(times < 2.05e-3), 262.5), (sum(times > 2.05e-3), 2375)):
+        assert count == pytest.approx(mean, abs=4 * np.sqrt(mean))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_targets_agree_with_brians_own_device(target, seed):
     objects, probes = every_feature(seed)
@@ -71,8 +102,9 @@ def test_targets_agree_with_brians_own_device(target, seed):
         for brian_object in objects:
             simulation.add(brian_object)
     simulation.run(173)
-    with simulation:  # the code is generated again, with spikes in transit
-        pass
+    simulation.store()  # with spikes in transit
+    simulation.run(50)
+    simulation.restore()
     simulation.run(227)
     for (group, name), probe in zip(probes, our_probes, strict=True):
         expected = group.variables[name].get_value()
@@ -133,7 +165,7 @@ def test_the_users_device_clock_preferences_and_random_state_are_untouched(targe
     brian2.defaultclock.dt = 0.3 * ms
     device, preferences, state = brian2.get_device(), dict(brian2.prefs), np.random.get_state()[1].copy()
     queued = len(device.main_queue)
-    with rb.Simulation(target, dt=2 * ms, dtype=np.float32) as simulation:
+    with rb.Simulation(target, dt=2 * ms, seed=1, dtype=np.float32) as simulation:
         simulation.add(NeuronGroup(3, "v : 1")).v = "rand()"
     assert rb.replay({"a": [0] * ms, "b": [20] * ms}, target=target).loc["b", "a"] == pytest.approx(
         0.5 + 0.01 / np.e
@@ -167,21 +199,148 @@ def test_nan_is_not_hidden(target):
     np.testing.assert_array_equal(v[0], [np.nan, -np.inf, 1, 0.5] * 5)
 
 
-@pytest.mark.parametrize(
-    ("make", "cause"),
-    [
-        (lambda g: brian2.SpikeMonitor(g), "in place of a monitor"),
-        (lambda g: brian2.NetworkOperation(lambda: None), "network operation"),
-        (lambda g: PoissonGroup(1, 1 * Hz, dt=0.25 * ms), "whole number"),
-        (lambda g: brian2.PoissonInput(g, "v", 10, 1 * Hz, 1), "cannot call"),
-        (lambda g: Synapses(g, g, on_pre="v += 1"), r"connect\(\)"),
-    ],
-)
-def test_what_a_simulation_cannot_run_is_refused(target, make, cause):
+def test_synapses_that_were_never_connected_are_refused(target):
     with rb.Simulation(target) as simulation:
-        simulation.add(make(simulation.add(NeuronGroup(1, "v : 1", threshold="v > 1"))))
-    with pytest.raises(rb.InputError, match=cause):
+        cells = NeuronGroup(1, "v : 1", threshold="v > 1", reset="")
+        Synapses(cells, cells, on_pre="v += 1")
+    with pytest.raises(rb.InputError, match=r"connect\(\)"):
         simulation.run(1)
+
+
+def test_every_object_made_in_the_block_runs_even_if_nothing_refers_to_it(target):
+    with rb.Simulation(target, dt=1 * ms) as simulation:
+        cells = NeuronGroup(2, "v : 1\nheard : 1", threshold="v > 4.5", reset="v = 0")
+        brian2.PoissonInput(cells, "v", 1, 1000 * Hz, 1)
+        Synapses(cells[:1], cells[1:], on_pre="heard += 1").connect()
+        spikes = brian2.SpikeMonitor(cells)
+        with pytest.raises(brian2.equations.equations.EquationError):
+            NeuronGroup(1, "this is no equation")
+    simulation.run(21)
+    assert (list(spikes.count), list(cells.heard)) == ([3, 3], [0, 3])
+
+
+def test_changes_between_runs_need_no_block(target):
+    gain = 1  # noqa: F841  (found by name, as in any Brian2 string)
+    with rb.Simulation(target, dt=1 * ms) as simulation:
+        source = brian2.SpikeGeneratorGroup(1, [0, 0], [1, 12] * ms)
+        cells = NeuronGroup(1, "n : 1\nat : second", namespace={"k": 1})
+        counter = cells.run_regularly("n += k * gain")
+        synapses = Synapses(source, cells, on_pre="at += t")
+        synapses.connect()
+    simulation.run(10)
+    cells.namespace["k"], gain, synapses.delay = 100, 2, 3 * ms  # noqa: F841
+    simulation.run(10)
+    counter.active = False
+    simulation.run(10)
+    assert (cells.n[0], cells.at[0] / ms) == pytest.approx((2010, 1 + 15))
+
+
+@pytest.mark.parametrize("users_device", ["runtime", "cpp_standalone"])
+def test_strings_and_connect_work_outside_the_block_with_the_simulations_seed(users_device):
+    def weights():
+        with rb.Simulation("numpy", seed=2):
+            cells = NeuronGroup(3, "v : 1\ntwice = 2 * v : 1", threshold="True", reset="")
+            synapses = Synapses(cells, cells, "w : 1")
+        scale = 10  # noqa: F841
+        synapses.connect("i < j")
+        synapses.connect(i=2, j=0)
+        cells.v, synapses.w = "scale * i", "rand()"
+        synapses.w["i == 2"] = "v_pre"
+        assert (list(cells.twice[:]), list(synapses.w["j == 0"])) == ([0, 20, 40], [20])
+        return list(synapses.w)
+
+    brian2.set_device(users_device)
+    assert weights() == weights()
+
+
+def test_a_stop_elsewhere_does_not_stop_a_model():
+    net = rb.LagNetwork(2, 1, target="numpy")
+    brian2.stop()
+    np.testing.assert_array_equal(net.run(np.ones((5, 2)), learn=False), np.ones((5, 2)))
+
+
+def test_ties_in_the_schedule_go_by_name(target):
+    with rb.Simulation(target) as simulation:
+        cell = NeuronGroup(1, "v : 1")
+        cell.run_regularly("v *= 10", name="second")
+        cell.run_regularly("v += 1", name="first")
+    simulation.run(1)
+    assert cell.v[0] == 10
+
+
+def test_feeds_and_records_follow_the_simulations_own_clock_among_others(target):
+    with rb.Simulation(target, dt=1 * ms) as simulation:
+        cell = NeuronGroup(1, "drive : 1\nfast : 1\nodd : 1")
+        cell.run_regularly("fast += drive", dt=0.25 * ms)
+        cell.run_regularly("odd += 1", dt=0.7 * ms)
+        seen = []
+        brian2.NetworkOperation(lambda: seen.append(cell.drive[0]), dt=2 * ms)
+    probes = [(cell, "fast"), (cell, "odd")]
+    fast, odd = simulation.run(6, feed={(cell, "drive"): [[1], [10], [100]]}, record=probes, every=2)
+    assert (list(fast.ravel()), list(odd.ravel()), seen) == ([8, 88, 888], [3, 6, 9], [1, 10, 100])
+
+
+@pytest.mark.skipif(not hasattr(NeuronGroup, "run_at"), reason="Brian2 2.8 has no run_at")
+def test_run_at(target):
+    with rb.Simulation(target, dt=1 * ms) as simulation:
+        cell = NeuronGroup(1, "n : 1")
+        cell.run_at("n += 1", [1.5, 3, 7] * ms)
+    assert list(simulation.run(5, record=[(cell, "n")])[0].ravel()) == [0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("table", [[[5]] * brian2.mV, [[5 * brian2.mV]]])
+def test_a_feed_in_the_wrong_unit_is_refused(table):
+    with rb.Simulation("numpy") as simulation:
+        cell = NeuronGroup(1, "I : amp\nv : volt\nx : 1")
+    for name in ("I", "x"):
+        with pytest.raises(brian2.DimensionMismatchError, match=f"feed for '{name}'"):
+            simulation.run(1, feed={(cell, name): table})
+    simulation.run(1, feed={(cell, "v"): table, (cell, "I"): [[2]]})
+    assert (cell.v_[0], cell.I_[0]) == (0.005, 2)
+
+
+def noisy(target, **options):
+    with rb.Simulation(target, **options) as simulation:
+        cells = NeuronGroup(3, "v : 1")
+        cells.run_regularly("v = randn()")
+    return simulation, lambda: simulation.run(2, record=[(cells, "v")])[0].tolist()
+
+
+def test_unseeded_simulations_differ_and_brians_seed_governs_them():
+    def two_trials(seed):
+        brian2.seed(seed)
+        return [noisy("numpy")[1]() for _ in range(2)]
+
+    first, second = two_trials(1)
+    assert first != second
+    assert two_trials(1) == [first, second] != two_trials(2)
+
+
+def test_restore_brings_new_noise_unless_asked_for_the_same(target, tmp_path):
+    simulation, trial = noisy(target, seed=1)
+    trial()
+    simulation.store()
+    simulation.store(filename=tmp_path / "state")
+    first = trial()
+    simulation.restore()
+    assert simulation.step == 2
+    assert trial() != first
+    simulation.restore(filename=tmp_path / "state", restore_random_state=True)
+    assert trial() == first
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_library_is_built_again(kept, monkeypatch, tmp_path):
+    monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "first"))
+    leak("cpp")[0].run(1)
+    shutil.copytree(tmp_path / "first", tmp_path / "second")
+    monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "second"))
+    (library,) = libraries()
+    whole = library.stat().st_size
+    os.truncate(library, int(kept * whole))
+    simulation, cells = leak("cpp")
+    simulation.run(10, feed={(cells, "drive"): np.ones((10, 3))})
+    assert (cells.v[0], library.stat().st_size) == pytest.approx((1 - np.exp(-1), whole), rel=1e-2)
 
 
 def test_bad_runs_are_refused_before_they_start():

@@ -179,14 +179,17 @@ def test_a_bad_sweep_is_refused_before_it_starts(cli, write, tmp_path, text, cau
     assert (status, cause in err, (tmp_path / "s").exists()) == (2, True, False), err
 
 
-@pytest.mark.parametrize("options", ["", ", directory='build'"])
-def test_points_on_a_standalone_device_keep_apart(options, write, tmp_path):
+@pytest.mark.parametrize(
+    "chosen", ["'reverie_cpp'", "'cpp_standalone'", "'cpp_standalone', directory='build'"]
+)
+def test_points_that_set_a_device_keep_apart(chosen, write, tmp_path):
     model = f"""if True:
-        from brian2 import NeuronGroup, defaultclock, ms, run, set_device
+        from brian2 import NeuronGroup, defaultclock, get_device, ms, run, set_device
         import reverie_brian
 
         def climb(tau):
-            set_device("reverie_cpp"{options})
+            set_device({chosen})
+            get_device().extra_compile_args = ["-O0"]
             dt = defaultclock.dt
             defaultclock.dt = 2 * dt
             cells = NeuronGroup(1, "dv/dt = 1 / tau : 1", method="euler")

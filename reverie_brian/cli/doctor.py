@@ -1,7 +1,7 @@
 from argparse import Namespace
 
-from reverie_brian.engine.compilers import cache_directory
-from reverie_brian.engine.health import check_targets
+from reverie_brian.engine.build.cache import cache_directory
+from reverie_brian.engine.build.doctor import check_targets
 from reverie_brian.report.results import versions
 
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 
-from reverie_brian.engine.compilers import cpp_compiler
+from reverie_brian.engine.build.compilers import cpp_compiler
 from reverie_brian.errors import TargetError, unknown
 
 TARGETS = ("numpy", "cpp", "cuda")

@@ -1,154 +1,226 @@
-"""A private Brian2 device for each simulation, so that the user's own device is never touched."""
+"""A Brian2 runtime device whose variables are NumPy arrays, and whose `network_run` is compiled."""
 
-import inspect
-import sys
-import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import weakref
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from brian2 import Clock, Function, NumpyCodeObject, TimedArray, prefs, second
-from brian2.codegen import generators, translation
-from brian2.core.variables import Constant, DynamicArrayVariable
+from brian2 import BrianObject, CythonCodeObject, Function, Group, Network, NumpyCodeObject, Quantity, second
+from brian2.codegen.codeobject import CodeObject
+from brian2.core.namespace import get_local_namespace
+from brian2.core.variables import ArrayVariable, Variable
 from brian2.devices.device import RuntimeDevice
-from numpy.typing import DTypeLike
+from brian2.groups.group import CodeRunner
+from numpy.typing import ArrayLike
 
-from reverie_brian.engine.codegen import steps_between
-from reverie_brian.engine.delay_line import DelayLine
-from reverie_brian.engine.draws import DRAWS
-from reverie_brian.engine.loops import with_counted_draws
-from reverie_brian.engine.storage import GrowingArray
-from reverie_brian.errors import InputError
+from reverie_brian.engine import functions
+from reverie_brian.engine.clocks import Clocks
+from reverie_brian.engine.codegen.delay_line import DelayLine
+from reverie_brian.engine.codegen.kernel import TEMPLATES, Kernel
+from reverie_brian.engine.codegen.streams import Streams
+from reverie_brian.engine.cpu.loop import CpuLoop
+from reverie_brian.engine.cuda.loop import CudaLoop, cuda_obstacle
+from reverie_brian.engine.cuda.mirror import Mirror
+from reverie_brian.engine.internals import compiler_options
+from reverie_brian.engine.loop import Loop, Slot
+from reverie_brian.engine.running import Report, run_network
+from reverie_brian.engine.storage import GrowingArray, is_fixed
 
-STEP_TEMPLATES = {
-    *("stateupdate", "threshold", "reset", "spikegenerator"),
-    *("synapses", "synapses_push_spikes", "summed_variable"),
-}
-_activation = threading.RLock()  # Brian2 has one active device for the whole process
-
-
-@contextmanager
-def _uncached_statements() -> Iterator[None]:
-    """Brian2's cache of statements is keyed by every variable in reach, which takes longer than the work."""
-    cached = translation.make_statements
-    translation.make_statements = generators.base.make_statements = inspect.unwrap(cached)
-    try:
-        yield
-    finally:
-        translation.make_statements = generators.base.make_statements = cached
+Variables = dict[str, Variable | Function]
 
 
-class PrivateDevice(RuntimeDevice):
-    """Keeps every variable in a NumPy array. Set-up code runs in NumPy, and each step on the target."""
+class EngineDevice(RuntimeDevice):
+    """Set-up code, such as `connect`, runs in NumPy. Each step runs on the target: numpy, cpp or cuda.
 
-    def __init__(self, dt: float, seed: int, dtype: DTypeLike) -> None:
+    `uncompiled` names the objects of the latest run that left compiled code, each with its reason.
+    """
+
+    is_private = False
+
+    def __init__(self, target: str, seed: int | None = None) -> None:
         super().__init__()
-        self.stream_seed, self.dtype = seed, np.dtype(dtype).type
-        self.setup_draws: Any = np.random.RandomState(np.random.MT19937(seed)).get_state()
-        self.step_code: type | None = None  # the class of code object, while the steps are generated
-        self.ranks: dict[str, int] = {}
-        self.draw_sites: Counter[str] = Counter()
-        self.analyses: dict[str, Any] = {}  # what the generator found out about each code object
-        self.mirror: Any = None  # the engine, if it keeps copies of the arrays elsewhere
-        self.changed = True
-        self.build_options: dict[str, Any] = {}
-        with self.active():
-            self.defaultclock = Clock(dt * second, name="defaultclock")
+        self.target, self.streams = target, Streams(seed)
+        self.uncompiled: dict[str, str] = {}
+        self.build_options: dict[str, object] = {}
+        self.preparing: BrianObject | None = None
+        self.version = 0
+        self._revisions: weakref.WeakKeyDictionary[ArrayVariable, int] = weakref.WeakKeyDictionary()
+        self._mirror = Mirror() if target == "cuda" else None
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """Stand in for the user's device. `set_device` would copy dt back to the user's clock."""
-        devices = vars(sys.modules["brian2.devices.device"])
-        with _activation:
-            if devices["active_device"] is self:
-                yield
-                return
-            device, dtype = devices["active_device"], prefs.core.default_float_dtype
-            draws = np.random.get_state()
-            devices["active_device"], prefs.core.default_float_dtype = self, self.dtype
-            np.random.set_state(self.setup_draws)
-            try:
-                with _uncached_statements():
-                    yield
-            finally:
-                self.setup_draws = np.random.get_state()
-                devices["active_device"], prefs.core.default_float_dtype = device, dtype
-                np.random.set_state(draws)
+    def __getstate__(self) -> dict[str, object]:
+        if self._mirror is not None:
+            self._mirror.fetch_all()
+        return {**super().__getstate__(), "_revisions": dict(self._revisions), "_mirror": None}
 
-    def add_array(self, var: Any) -> None:
-        if isinstance(var, DynamicArrayVariable) and var.ndim == 1:
+    def __setstate__(self, state: dict[str, object]) -> None:
+        super().__setstate__(state)
+        self._revisions = weakref.WeakKeyDictionary(self._revisions)
+        self._mirror = Mirror() if self.target == "cuda" else None
+
+    def network_run(
+        self,
+        network: Network,
+        duration: Quantity,
+        report: Report = None,
+        report_period: Quantity = 10 * second,
+        namespace: Mapping[str, object] | None = None,
+        profile: bool | None = None,
+        level: int = 0,
+    ) -> None:
+        namespace = get_local_namespace(level + 2) if namespace is None else namespace
+        profile = bool(self.build_options.get("profile") if profile is None else profile)
+        run_network(self, network, duration, report, report_period, namespace, profile)
+
+    def network_store(self, network: Network, name: str = "default", filename: str | None = None) -> None:
+        self.streams.forget_namesakes({part.name: part.id for part in network})
+        Network.store.original_function(network, name, filename)
+
+    # Arrays.
+
+    def add_array(self, var: ArrayVariable) -> None:
+        if var.dynamic:
             self.arrays[var] = GrowingArray(var.size, var.dtype)
         else:
             super().add_array(var)
 
-    def release(self) -> None:
-        """Note that the generated code is out of date, and take back any arrays that it holds."""
-        self.changed = True
-        if self.mirror is not None:
-            self.mirror.close()
+    def get_capsule(self, var: ArrayVariable) -> object:
+        """Brian2's Cython code works only on a dynamic array of its own."""
+        if isinstance(self.arrays[var], GrowingArray):
+            self._revise(var)
+            values = self.stored(var)
+            super().add_array(var)
+            self.stored(var)[:] = values
+        return super().get_capsule(var)
 
-    def get_value(self, var: Any, access_data: bool = True) -> Any:
-        if self.mirror is not None and not var.read_only:
-            self.mirror.lend(self.stored(var))
-        return super().get_value(var, access_data)
-
-    def stored(self, var: Any) -> np.ndarray:
+    def stored(self, variable: ArrayVariable) -> np.ndarray:
         """The host's array for a variable, whether or not it is up to date."""
-        return np.asarray(super().get_value(var))
+        array: np.ndarray = super().get_value(variable)
+        return array
 
-    def fill_with_array(self, var: Any, arr: Any) -> None:
-        self.get_value(var)[:] = arr
+    def get_value(self, var: ArrayVariable, access_data: bool = True) -> object:
+        if self._mirror is None or not access_data or is_fixed(var):
+            return super().get_value(var, access_data)
+        return self._mirror.lend(var)
 
-    def resize(self, var: Any, new_size: Any) -> None:
-        self.release()  # the array may move, and generated code holds its address
+    def lend(self, array: np.ndarray) -> np.ndarray:
+        """One of the engine's own arrays, up to date and free to be changed."""
+        return array if self._mirror is None else self._mirror.lend(array)
+
+    def fill_with_array(self, var: ArrayVariable, arr: ArrayLike) -> None:
+        if is_fixed(var):
+            if np.shape(arr) == self.stored(var).shape and np.array_equal(self.stored(var), arr):
+                return  # as after most calls of restore()
+            self._revise(var)
+        elif self._mirror is not None:
+            self._mirror.lend(var)
+        self.stored(var)[:] = arr
+
+    def resize(self, var: ArrayVariable, new_size: int) -> None:
+        is_record = var.read_only and not var.constant  # a monitor's, which no kernel is given
+        if not is_record and new_size != var.size:
+            self._revise(var)
         super().resize(var, new_size)
 
-    def spike_queue(self, source_start: int, source_end: int) -> DelayLine:
-        return DelayLine(source_start, source_end)
+    def revision_of(self, variable: ArrayVariable) -> int:
+        return self._revisions.get(variable, 0)
 
-    def synaptic_pathway_before_run(self, pathway: Any, run_namespace: dict[str, Any]) -> None:
-        if not pathway.synapses._connect_called:
-            raise InputError(f"Call connect() on {pathway.synapses.name!r} before the run.")
-        if steps_between(pathway.clock, self) != 1:
-            raise InputError(f"The spike source of {pathway.name!r} must run on the simulation's own dt.")
-        pathway.queue.lay_out(pathway)
-        pathway._pushspikes_codeobj = None  # Brian2 would keep this one from the previous run
-        type(pathway).before_run.original_function(pathway, run_namespace)
+    def _revise(self, variable: ArrayVariable) -> None:
+        if self._mirror is not None:
+            self._mirror.lend(variable)
+        self._revisions[variable] = self.revision_of(variable) + 1
+        self.version += 1
+
+    def spike_queue(self, source_start: int, source_end: int) -> DelayLine:
+        return DelayLine(self, source_start, source_end, super().spike_queue(source_start, source_end))
+
+    # Random numbers.
+
+    def seed(self, seed: int | None = None) -> None:
+        super().seed(seed)
+        self.streams.restore({})
+
+    def get_random_state(self) -> dict[str, object]:
+        return {**super().get_random_state(), "streams": self.streams.state()}
+
+    def set_random_state(self, state: dict) -> None:
+        super().set_random_state(state)
+        self.streams.restore(state.get("streams", {}))
+
+    # Code.
 
     def code_object_class(self, codeobj_class: type | None = None, fallback_pref: str = "") -> type:
-        is_setup = fallback_pref or codeobj_class is NumpyCodeObject  # such as `group.v = "rand()"`
-        return NumpyCodeObject if is_setup or self.step_code is None else self.step_code
+        chosen: type = super().code_object_class(codeobj_class or NumpyCodeObject)
+        return chosen
 
     def code_object(
-        self, owner: Any, name: str, abstract_code: dict[Any, str], variables: dict[str, Any], **rest: Any
-    ) -> Any:
-        if rest["template_name"] in STEP_TEMPLATES:
-            code = self._with_counted_draws(owner, abstract_code[None], variables, rest["variable_indices"])
-            abstract_code = {None: code}
-            if rest["template_name"].startswith("synapses"):
-                variables["_queue"] = rest["template_kwds"].get("pathway", owner).queue
-        return super().code_object(owner, name, abstract_code, variables, **rest)
+        self,
+        owner: Group,
+        name: str,
+        abstract_code: dict[None, str],
+        variables: Variables,
+        template_name: str,
+        variable_indices: dict[str, str],
+        codeobj_class: type | None = None,
+        template_kwds: dict[str, object] | None = None,
+        override_conditional_write: set[str] | None = None,
+        compiler_kwds: dict[str, list[object]] | None = None,
+    ) -> CodeObject:
+        runner, overridden = self.preparing, override_conditional_write or set()
+        chosen = self.code_object_class(codeobj_class)
+        if chosen is NumpyCodeObject and self._is_for_cython(template_name, variables):
+            chosen, holder = CythonCodeObject, runner if template_name == "synapses" and runner else owner
+            needed = getattr(CythonCodeObject.templater, template_name).variables - variables.keys()
+            variables |= {name: holder.variables[name] for name in needed}
+            compiler_kwds = compiler_options(
+                [f for f in variables.values() if isinstance(f, Function)], chosen
+            )
+        elif chosen is NumpyCodeObject:
+            is_step = isinstance(runner, CodeRunner) and name == f"{runner.name}_codeobject*"
+            if is_step and template_name in TEMPLATES:
+                return Kernel(self, runner, abstract_code, variables, variable_indices, overridden)
+            variables = self.callable_from_numpy(variables, owner)
+        return super().code_object(
+            owner,
+            name,
+            abstract_code,
+            variables,
+            template_name,
+            variable_indices,
+            chosen,
+            template_kwds,
+            overridden,
+            compiler_kwds,
+        )
 
-    def _with_counted_draws(
-        self, owner: Any, code: str, variables: dict[str, Any], indices: dict[str, str]
-    ) -> str:
-        for name, function in variables.items():
-            own_state = isinstance(function, Function) and not function.stateless and name not in DRAWS
-            if own_state or isinstance(function, TimedArray):
-                raise InputError(
-                    f"A Simulation cannot call {name!r}. Use rand() and randn() for random numbers, "
-                    "and run(feed=...) for inputs."
-                )
+    def callable_from_numpy(self, variables: Variables, owner: Group) -> Variables:
+        if self.target == "numpy":
+            return dict(variables)
+        in_cpp = [n for n, f in variables.items() if functions.is_users(n, f) and functions.has_cpp(f)]
+        return variables | {name: functions.for_numpy(name, variables[name], owner) for name in in_cpp}
 
-        def new_key() -> str:
-            site = self.draw_sites[owner.name]
-            self.draw_sites[owner.name] += 1
-            stream = np.random.SeedSequence(self.stream_seed, spawn_key=(self.ranks[owner.name], site))
-            key = f"_key{site}"
-            variables[key] = Constant(key, int(stream.generate_state(1, np.uint64)[0]) >> 1)
-            variables["_draw_step"], indices["_draw_step"] = self.defaultclock.variables["timestep"], "0"
-            return key
+    def _is_for_cython(self, template_name: str, variables: Variables) -> bool:
+        """Where we have no kernel and Brian2's runtime would use Cython, so do we."""
+        users = [function for name, function in variables.items() if functions.is_users(name, function)]
+        gains = template_name == "spatialstateupdate" or not all(map(functions.has_cpp, users))
+        possible = all(functions.implementation(function, "cython") for function in users)
+        return (
+            gains and possible and self.target != "numpy" and super().code_object_class() is CythonCodeObject
+        )
 
-        return with_counted_draws(code, variables, new_key)
+    def obstacle(self, kernel: Kernel) -> str | None:
+        """Why this target cannot compile a kernel, if that is so."""
+        if self.target == "numpy":
+            return "the target is numpy"
+        for name in kernel.analysis.user_functions:
+            function = kernel.variables[name]
+            if self.target == "cuda" and (obstacle := cuda_obstacle(name, function)):
+                return obstacle
+            if self.target == "cpp" and not (
+                functions.is_users(name, function) and functions.has_cpp(function)
+            ):
+                return f"{name} is a Python function"
+        return None
+
+    def loop_for(self, slots: Sequence[Slot], clocks: Clocks) -> Loop:
+        if all(slot.obstacle for slot in slots):
+            return Loop(slots, clocks)
+        return CpuLoop(slots, clocks) if self._mirror is None else CudaLoop(slots, clocks, self._mirror)

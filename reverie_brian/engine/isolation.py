@@ -9,9 +9,10 @@ from typing import Any
 from unittest.mock import patch
 
 from brian2 import BrianObject, get_device, prefs
-from brian2.devices.device import Device, RuntimeDevice, _do_set_device
+from brian2.devices.device import Device, RuntimeDevice
 
-from reverie_brian.engine.compilers import taking_turns
+from reverie_brian.engine.build.cache import taking_turns
+from reverie_brian.engine.internals import select_device
 
 
 @contextmanager
@@ -55,7 +56,7 @@ def own_brian() -> Iterator[None]:
     finally:
         for device in used:
             device.reinit()
-        _do_set_device(first, **options)
+        select_device(first, **options)
         first.defaultclock.dt = dt
         prefs.update(preferences)
         if not alive.issuperset(BrianObject.__instances__()):

@@ -2,8 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,17 +12,6 @@ from brian2.devices.device import RuntimeDevice
 from numpy.typing import ArrayLike
 
 from reverie_brian.errors import InputError
-
-
-@contextmanager
-def preferring(ours: dict[str, Any]) -> Iterator[None]:
-    """Change Brian2's preferences for a while. One that this version lacks is skipped."""
-    theirs = {name: prefs[name] for name in ours if name in prefs}
-    try:
-        prefs.update({name: ours[name] for name in theirs})
-        yield
-    finally:
-        prefs.update(theirs)
 
 
 def runs_later(variable: ArrayVariable) -> bool:

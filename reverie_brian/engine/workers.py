@@ -9,7 +9,6 @@ from typing import Any
 
 from brian2 import get_device
 
-from reverie_brian.engine.device import PrivateDevice
 from reverie_brian.engine.machine import usable_cores
 
 _MOST_THREADS = 8  # Brian2's own work holds Python's lock, so more would only take memory
@@ -19,7 +18,7 @@ _thread = threading.local()
 def in_threads(job: Callable[[Any], Any], items: Iterable[Any], target: str) -> Iterator[Any]:
     """Each item's result, in order. On `cpp`, which runs outside Python's lock, the jobs run side by side."""
     # Inside `with simulation:` the caller holds Brian2, and other threads would wait for it for ever.
-    if target != "cpp" or isinstance(get_device(), PrivateDevice):
+    if target != "cpp" or getattr(get_device(), "is_private", False):
         yield from map(job, items)
         return
     abandoned = threading.Event()
@@ -35,7 +34,8 @@ def in_threads(job: Callable[[Any], Any], items: Iterable[Any], target: str) -> 
 
 def stop_if_abandoned() -> None:
     """Ctrl-C and errors reach only the caller of `in_threads`, so its other jobs must ask."""
-    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+    abandoned = vars(_thread).get("abandoned")
+    if abandoned is not None and abandoned.is_set():
         raise CancelledError
 
 

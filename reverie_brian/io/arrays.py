@@ -23,8 +23,10 @@ def checked_array(
         n != m for n, m in zip(shape, given.shape, strict=True) if type(n) is int
     ):
         raise InputError(f"{name} must have shape ({', '.join(map(str, shape))}), but has {given.shape}.")
-    with np.errstate(over="ignore"):
-        array = given.astype(dtype, copy=False)
+    array = given
+    if given.dtype != dtype:
+        with np.errstate(over="ignore"):
+            array = given.astype(dtype)
     if not np.isfinite(array).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
         raise InputError(f"{name} must be finite, but has {given[place]} at {list(place)}.")

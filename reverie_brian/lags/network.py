@@ -50,7 +50,7 @@ class LagNetwork(ResidentModel):
 
     def _build(self, values: dict[str, Any], pairs: np.ndarray, target: str | None) -> None:
         shared = "\n".join(f"{name} : 1 (shared)" for name in (*_CELL, "feedback", "continuing"))
-        with Simulation(target, dt=1 * ms) as simulation:
+        with Simulation(target, dt=1 * ms, seed=0) as simulation:
             cells = Activity(
                 values["n_cells"], values["stdp_lags"], model.statements("cell"), f"u : 1\n{shared}"
             )
@@ -61,7 +61,7 @@ class LagNetwork(ResidentModel):
             synapses = [simulation.add(lags)]
             if len(pairs):
                 synapses.append(add_binding(simulation, cells, pairs, values))
-        simulation.prepare()
+        simulation.seal()
         self._simulation, self._cells, self._synapses = simulation, cells, synapses
         self._values, self._pairs = values, pairs
         self._mode: tuple[Any, ...] = ()
@@ -109,8 +109,9 @@ class LagNetwork(ResidentModel):
 
     def excite(self, one_input: ArrayLike, *, learn: bool = True, lr_scale: float = 1.0) -> np.ndarray:
         """One tick: the activations for n_cells inputs."""
-        row = checked_array("The input", one_input, (self.n_cells,))
-        return np.asarray(self.run(row[None], learn=learn, lr_scale=lr_scale)[0])
+        row = checked_array("The input", one_input, (self._values["n_cells"],))
+        gain = self._values["encoding_gain" if learn else "gain"]
+        return np.asarray(self._run_checked(row[None], "a_0", learn, gain, lr_scale)[0])
 
     def predict(self, inputs: ArrayLike, *, starts: ArrayLike | None = None) -> np.ndarray:
         """Row t predicts input t + 1. It begins a fresh trial, has no feedback, and changes nothing."""
@@ -199,6 +200,17 @@ class LagNetwork(ResidentModel):
         starts: Any = None,
     ) -> np.ndarray:
         inputs = checked_array("The input", inputs, ("ticks", self.n_cells))
+        return self._run_checked(inputs, output, learn, gain, lr_scale, starts)
+
+    def _run_checked(
+        self,
+        inputs: np.ndarray,
+        output: str,
+        learn: bool,
+        gain: float,
+        lr_scale: float,
+        starts: ArrayLike | None = None,
+    ) -> np.ndarray:
         feed = {(self._cells, "u"): inputs}
         if starts is not None:
             feed[self._cells, "continuing"] = checked_array("starts", starts, (len(inputs),))[:, None] == 0

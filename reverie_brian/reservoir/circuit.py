@@ -83,7 +83,7 @@ class Circuit:
                 packing,
             ):
                 self.simulation.add(part)
-        self.simulation.prepare()
+        self.simulation.seal()
 
     def state(self) -> dict[str, np.ndarray]:
         """The arrays that change as the reservoir runs, apart from its weights."""

@@ -57,7 +57,8 @@ def check_unchanged(group: Any, dt: float) -> None:
 def one_to_one(source: Any, target: Any, on_pre: str, offset: int = 0, **options: Any) -> Synapses:
     """Synapses from each source i to target i + offset. They let a helper group hear a user's spikes."""
     synapses = Synapses(source, target, on_pre=on_pre, delay=0 * second, clock=source.clock, **options)
-    synapses.connect(j=f"i + {offset}", namespace={})
+    sources = np.arange(len(source))
+    synapses.connect(i=sources, j=sources + offset, namespace={})
     announce_nested(synapses)
     return synapses
 

@@ -123,12 +123,13 @@ class TrainBatch:
         self.shape, self._code = (n_sets, len(trains)), RuleCode(rule)
         self._ends = np.repeat(self._times.max(axis=0, initial=0) + AFTERMATH, n_sets)
         updates = n_sets * sum(len(timeline.times) for timeline in timelines)
-        with Simulation(choose_target(target, n_steps, updates), dt=1 * second) as self._simulation:
+        with Simulation(choose_target(target, n_steps, updates), dt=1 * second, seed=0) as self._simulation:
             synapses = self._simulation.add(
                 _ExactSynapses(self._code, dict.fromkeys(SIDES, len(trains)), spikes, side_by_side=True)
             )
             connect_sorted(synapses, n_sets, np.repeat(np.arange(len(trains)), n_sets))
             synapses.relay_delayed_events()
+        self._simulation.seal()
         self._synapses = synapses
 
     @property
@@ -170,11 +171,12 @@ def all_pairs(rule: Rule, units: np.ndarray, times: np.ndarray, n_units: int, ta
         for event, steps in timeline.steps.items():
             is_pre = rule.dynamics.events[event].side == "pre"
             spikes[event] = (units, steps) if is_pre else (units[own] - posts[0], steps[own])
-        with Simulation(target, dt=1 * second) as simulation:
+        with Simulation(target, dt=1 * second, seed=0) as simulation:
             sizes = {"pre": n_units, "post": len(posts)}
             synapses = simulation.add(_ExactSynapses(code, sizes, spikes, side_by_side=False))
             connect_all(synapses)
             synapses.relay_delayed_events()
+        simulation.seal()
         simulation.array(synapses, "w")[:] = rule.w0
         simulation.run(
             len(timeline.times), feed={(synapses.timer, n): c[:, None] for n, c in columns.items()}

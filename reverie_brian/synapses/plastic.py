@@ -234,10 +234,6 @@ class PlasticSynapses(CheckpointedSynapses):
             self._settle.run()  # or the weights would read as they were at each synapse's last event
         super().after_run()
 
-    @property
-    def needs_after_run(self) -> bool:
-        return bool(self.rule.dynamics.between_events)
-
     def _pathway_names(self, side: str) -> list[str]:
         events = self.rule.dynamics.events
         return [

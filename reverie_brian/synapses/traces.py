@@ -23,6 +23,8 @@ class NeuronTraces(NeuronGroup):
         self.retired = False  # true while the synapses keep these traces themselves
         self.feed: Any = None
         equations = "\n".join(f"{variable} : 1" for variable in (*names, "stdp_arrived"))
+        if interval == "dt":  # in the traces' own precision, or dt would pull their decay into double
+            equations, interval = f"{equations}\nstdp_dt = dt : second (shared)", "stdp_dt"
         # Synapses index the whole group, even when they are attached to a subgroup of it.
         super().__init__(neurons.stop, equations, clock=neurons.clock, name=name)
         feed = one_to_one(neurons, self, "stdp_arrived_post = 1", neurons.start, name=f"{name}_feed")

@@ -1,11 +1,14 @@
 // Lets g++ build the generated CUDA code, with each thread as a coroutine that runs from wait to wait.
-// This checks indexing, phases and copies. It says nothing about races within a phase, GPU rounding or speed.
+// This checks indexing, phases and copies. STAND_IN_SHUFFLE, a seed, gives each phase's threads a new order.
+// It cannot show two threads interleaved within a phase, GPU rounding or speed.
 #pragma once
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <random>
 #include <utility>
 
 #define __global__ static
@@ -39,15 +42,28 @@ static int cudaLaunchCooperativeKernel(void (*kernel)(Types...), int blocks, int
         threads[k].uc_stack = {stacks[k], 0, sizeof stacks[k]}, threads[k].uc_link = &scheduler;
         makecontext(threads + k, [] { kernel_call(), unfinished--; }, 0);
     }
-    while (unfinished)  // backwards, so that code which counts on the order of threads goes wrong
-        for (int k = blocks * block - 1; k >= 0; k--) {
-            blockIdx.x = k / block, threadIdx.x = k % block;
-            swapcontext(&scheduler, threads + k);
+    int order[PROCESSORS * BLOCK], count = blocks * block;
+    for (int k = 0; k < count; k++) order[k] = count - 1 - k;  // backwards, to upset code that counts on the order
+    const char* const seed = getenv("STAND_IN_SHUFFLE");
+    static int launches;
+    std::minstd_rand generator(seed ? 1 + 1000 * atoi(seed) + launches++ : 1);
+    while (unfinished) {
+        if (seed) std::shuffle(order, order + count, generator);
+        for (int k = 0; k < count; k++) {
+            blockIdx.x = order[k] / block, threadIdx.x = order[k] % block;
+            swapcontext(&scheduler, threads + order[k]);
         }
+    }
     return 0;
 }
 
 template <typename T> static T atomicAdd(T* total, T amount) { return (*total += amount) - amount; }
+
+template <typename T> static T atomicMax(T* highest, T value) { return std::exchange(*highest, std::max(*highest, value)); }
+static long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
+static long long clock64() { static long long ticks; return ticks++; }
+
+extern "C" { int allocations; }
 
 typedef int cudaError_t;
 enum { cudaMemcpyDefault, cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerBlock };
@@ -56,6 +72,7 @@ static int cudaMalloc(void** memory, size_t bytes)
 {
     const char* limit = getenv("STAND_IN_GPU_BYTES");
     if (limit && bytes > strtoull(limit, 0, 10)) return 2;
+    allocations++;
     memset(*memory = malloc(bytes), 0xFF, bytes);  // a GPU's fresh memory is not zero
     return 0;
 }
@@ -67,5 +84,4 @@ static int cudaDeviceGetAttribute(int* value, int which, int)
     return *value = which == cudaDevAttrMultiProcessorCount ? PROCESSORS : BLOCK, 0;
 }
 static int cudaGetLastError() { return 0; }
-static int cudaDeviceSynchronize() { return 0; }
 static const char* cudaGetErrorString(int) { return "out of memory"; }

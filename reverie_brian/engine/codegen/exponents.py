@@ -1,0 +1,50 @@
+"""Find the exponentials of a pathway that can be worked out for many synapses before any is updated.
+
+Event-driven traces spend most of their time in these, and only ahead of the loop can they be vectorised
+whatever the synapses' layout.
+"""
+
+import ast
+
+from brian2.codegen.statements import Statement
+
+from reverie_brian.engine.codegen.analysis import Analysis, parsed
+
+_PLAIN_FUNCTIONS = {"abs", "clip", "int"}
+
+
+class Exponents:
+    """Follows the statements in order. `lines` and `arguments` are the C++ that works the exponents out."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self.lines: list[str] = []
+        self.arguments: list[str] = []
+        written = {access.array for access in analysis.written}
+        self._unknown = {statement.var for statement in analysis.vector} - analysis.used_names
+        for name in analysis.used_names:
+            array = analysis.variables[name]
+            if array in written and not analysis.is_private(array, "_idx"):
+                self._unknown.add(name)  # an earlier synapse of the row may change it
+
+    def is_known_ahead(self, expression: ast.expr) -> bool:
+        for node in ast.walk(expression):
+            if isinstance(node, ast.Name) and node.id in self._unknown:
+                return False
+            if isinstance(node, ast.Call) and ast.unparse(node.func) not in _PLAIN_FUNCTIONS:
+                return False
+        return True
+
+    def follow(self, statement: Statement, line: str) -> None:
+        is_plain = statement.op == ":=" and statement.constant and not statement.used_boolean_variables
+        if is_plain and self.is_known_ahead(parsed(statement)):
+            self._unknown.discard(statement.var)
+            self.lines.append(line)
+        else:
+            self._unknown.add(statement.var)
+
+    def staged(self, argument: str) -> str:
+        """Where a turn of the loop finds the exponential of this argument."""
+        if argument not in self.arguments:
+            self.arguments.append(argument)
+        return f"staged[{self.arguments.index(argument)} * STAGE]"

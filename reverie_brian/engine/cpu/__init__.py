@@ -1,0 +1,1 @@
+"""The CPU back end: a shared library that works on the NumPy arrays themselves."""

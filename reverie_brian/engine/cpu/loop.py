@@ -1,0 +1,106 @@
+"""The step loop as a shared library. It works on the NumPy arrays themselves, so a run copies nothing."""
+
+import ctypes
+from collections.abc import Sequence
+
+import numpy as np
+from brian2 import prefs
+from brian2.core.variables import ArrayVariable
+
+from reverie_brian.engine.build.compilers import Compiler, cpp_compiler
+from reverie_brian.engine.clocks import Clocks
+from reverie_brian.engine.codegen.arguments import Borrowed
+from reverie_brian.engine.codegen.expressions import Term
+from reverie_brian.engine.codegen.kernel import Kernel
+from reverie_brian.engine.codegen.writer import Writer
+from reverie_brian.engine.compiled import THREADS, TRANSFERS, Block, CompiledLoop
+from reverie_brian.engine.cpu.reordering import Reordering, reorderings
+from reverie_brian.engine.cpu.tiling import Turn, turns
+from reverie_brian.engine.functions import CppFunction
+from reverie_brian.engine.loop import Call, Slot, Work
+from reverie_brian.engine.machine import usable_cores
+
+_PRE, _POST = "_presynaptic_idx", "_postsynaptic_idx"
+
+
+class CpuLoop(CompiledLoop):
+    back_end = "cpu"
+
+    def __init__(self, slots: Sequence[Slot], clocks: Clocks) -> None:
+        super().__init__(slots, clocks)
+        self._table_address, self._cores = self.table.ctypes.data, usable_cores()
+        is_all_compiled = len(self.stretches) == 1
+        self._reorderings = reorderings([block.kernel for block in self.blocks]) if is_all_compiled else []
+        self._allowed: list[Reordering] = []
+        self._transfers = (ctypes.c_int64 * 0)()
+
+    def compiler(self) -> Compiler:
+        return cpp_compiler()
+
+    def arrange(self, blocks: Sequence[Block]) -> list[Turn]:
+        arranged = turns(blocks, self.add_arguments)
+        self.laps += [list(turn.blocks) for turn in arranged]
+        return arranged
+
+    def options(self, kernel: Kernel) -> dict[str, object]:
+        if kernel.line is None:
+            return {}
+        analysis = kernel.analysis
+        own, other = (_PRE, _POST) if kernel.runner.prepost == "pre" else (_POST, _PRE)
+        # Threads divide the postsynaptic neurons if they may.
+        sides = [side for side in (_POST, _PRE) if analysis.independent("_idx", side)]
+        return {
+            "divided": "NEITHER" if not sides else "OWN" if sides[0] == own else "OTHER",
+            "vectorise": other in sides,
+            "unroll": 1 if analysis.cost() >= 8 else 16 if analysis.length() <= 6 else 4,
+        }
+
+    def user_call(self, writer: Writer, name: str, terms: Sequence[Term], element: str) -> Term:
+        types = [term.type for term in terms]
+        function = CppFunction.of(name, writer.variables[name], writer.kernel.owner, types)
+        address = writer.arguments.integer(function, "function", lambda: function.address)
+        pointer = f"(({function.result} (*)({', '.join([*types, 'int32_t'])})){address})"
+        return Term(f"{pointer}({', '.join([*(term.code for term in terms), element])})", function.result)
+
+    def locate(self, array: ArrayVariable | np.ndarray | Borrowed) -> int:
+        if not isinstance(array, np.ndarray):
+            array = array.array if isinstance(array, Borrowed) else array.get_value()
+        return int(array.ctypes.data)
+
+    def begin(self, work: Work) -> None:
+        super().begin(work)
+        transfers = (*work.feeds, *work.records)
+        if len(self._transfers) < 3 * len(transfers):
+            self._transfers = (ctypes.c_int64 * (3 * len(transfers)))()
+            self.control[TRANSFERS] = ctypes.addressof(self._transfers)
+        for k, (table, variable) in enumerate(transfers):
+            row_bytes = table.shape[1] * table.itemsize
+            self._transfers[3 * k : 3 * k + 3] = [table.ctypes.data, self.address(variable), row_bytes]
+        self.control[THREADS] = max(prefs["devices.cpp_standalone.openmp_threads"], 0) or self._cores
+        self._allowed = [
+            reordering
+            for reordering in self._reorderings
+            if reordering.is_possible()
+            and not any(variable in reordering.arrays for _, variable in transfers)
+        ]
+
+    def take(self, ticks: int, work: Work, call: Call) -> bool:
+        for reordering in self._allowed:
+            if reordering.consider(self._seconds_left()):
+                self.bind()
+        return super().take(ticks, work, call)
+
+    def _seconds_left(self) -> float:
+        clocks = self.clocks
+        return (
+            max(end * dt for end, dt in zip(clocks.ends, clocks.dts, strict=True) if dt < np.inf)
+            - clocks.now()
+        )
+
+    def leave(self) -> None:
+        for reordering in self._allowed:
+            reordering.undo()
+        super().leave()
+
+    def launch(self) -> None:
+        self.library.advance(self._table_address, self.control, self.control)

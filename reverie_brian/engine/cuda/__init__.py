@@ -1,0 +1,1 @@
+"""The GPU back end: one CUDA kernel that stays in the step loop, on copies of the arrays."""

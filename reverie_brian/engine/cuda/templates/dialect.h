@@ -1,0 +1,25 @@
+#include <cooperative_groups.h>
+#include <cuda_runtime.h>
+#include <math.h>
+
+#define METHOD __device__ __forceinline__
+#define INLINE static METHOD
+#define STEP_LOOP static __device__
+#define MATH(name) ::name
+#define UNROLL _Pragma("unroll")
+#define THREAD (int32_t)(blockIdx.x * blockDim.x + threadIdx.x)
+#define THREADS (int32_t)(gridDim.x * blockDim.x)
+#define IS_FIRST_THREAD (THREAD == 0)
+#define FOR_EACH(index, count) for (int32_t index = thread, index##_end = (count); index < index##_end; index += threads)
+
+template <typename T, typename U> INLINE void add_atomically(T* total, U amount)
+{
+    __builtin_assume(__isGlobal(total));  // then the thread need not wait for the sum
+    if constexpr (sizeof(T) < 4) *total += amount;  // it has no atomic, so only a lone thread gets here
+    else if constexpr (sizeof(T) == 8 && (T)0.5 == 0) atomicAdd((unsigned long long*)total, (unsigned long long)(T)amount);
+    else atomicAdd(total, (T)amount);
+}
+
+INLINE int64_t read_timer() { return clock64(); }
+INLINE float exponential(float x) { return expf(x); }
+INLINE double exponential(double x) { return exp(x); }

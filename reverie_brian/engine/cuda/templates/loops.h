@@ -1,0 +1,50 @@
+struct Team {};  // every thread is in the step loop already
+
+INLINE void wait_for_all()
+{
+    if (gridDim.x == 1) __syncthreads(); else cooperative_groups::this_grid().sync();
+}
+
+// Each variable starts at a warp of its own, so that small ones are copied side by side.
+INLINE void transfer(void* to, const void* from, const Transfer& row)
+{
+    const int32_t threads = THREADS, thread = (THREAD + (uint32_t)((uintptr_t)row.variable >> 9 & 15) * 32) % threads;
+    if (row.bytes % 4) FOR_EACH(k, row.bytes) ((char*)to)[k] = ((const char*)from)[k];
+    else FOR_EACH(k, row.bytes / 4) ((int32_t*)to)[k] = ((const int32_t*)from)[k];
+}
+
+// Some threads, and this one's place among them.
+struct Share { int32_t thread, threads; };
+
+// Divides threads into equal parts for some jobs. This thread's part takes jobs first, first + stride, ...
+struct Split {
+    int32_t first, stride;
+    Share part;
+
+    METHOD Split(Share all, int32_t jobs, int32_t fewest)
+    {
+        int32_t threads = all.threads / (jobs ? jobs : 1);
+        if (threads > 32) threads &= ~31;  // whole warps
+        if (threads < fewest) threads = fewest < all.threads ? fewest : all.threads;
+        stride = all.threads / threads, first = all.thread / threads, part = {all.thread % threads, threads};
+        if (first >= stride) first = jobs;  // left over
+    }
+};
+
+// The threads divide among the delays, then among a delay's spikes, then among a spike's synapses.
+// A lone thread takes them in the order of Brian2's queue.
+template <typename Visit> INLINE void walk_rows(const DelayLine& line, int64_t step, Share all, Visit visit)
+{
+    const Split delays(all, line.n_delays, 1);
+    for (int32_t turn = delays.first; turn < line.n_delays; turn += delays.stride) {
+        const int32_t k = line.n_delays - 1 - turn;
+        const int32_t* const spikes = line.spikes(step, line.delays[k]);
+        const int32_t count = spikes[line.n_sources];
+        const Split rows(delays.part, count, line.row_length < 32 ? line.row_length : 32);
+        for (int32_t s = rows.first; s < count; s += rows.stride) {
+            const int32_t* const row = line.row(k, spikes[s]);
+            for (int32_t place = row[0] + rows.part.thread, end = row[1]; place < end; place += rows.part.threads)
+                visit(line.layout == SCATTERED ? line.order[place] : place, spikes[s], line.others[place]);
+        }
+    }
+}

@@ -1,3 +1,0 @@
-{# USES_VARIABLES { _queue } #}
-{% extends 'common_group.cpp' %}
-{% block maincode %}{% include 'synapses.h' %}{% endblock %}
