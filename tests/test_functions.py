@@ -1,0 +1,98 @@
+"""Users' own functions, and the objects for which only Brian2 has code."""
+
+import brian2
+import numpy as np
+import pytest
+from brian2 import Network, NeuronGroup, check_units, cm, implementation, ms, mV, nA, ohm, siemens, uF, um
+
+
+def in_cpp(code, **options):
+    @implementation("cpp", code, **options)
+    @check_units(x=1, result=1)
+    def f(x):
+        raise NotImplementedError
+
+    return f
+
+
+def values_of(f):
+    """f(i) for three cells, from set-up code and from a step."""
+    cells = NeuronGroup(3, "first : 1\nlater : 1", namespace={"f": f})
+    cells.first = "f(i)"
+    cells.run_regularly("later = f(i)")
+    Network(cells).run(0.1 * ms)
+    return [*cells.first, *cells.later]
+
+
+def test_a_python_function_leaves_compiled_code_and_nothing_else_does(device):
+    @check_units(x=1, result=1)
+    def halve(x):
+        return x / 2
+
+    cells = NeuronGroup(2, "dv/dt = 1 / ms : 1", method="euler")
+    cells.run_regularly("v = halve(v) + i", dt=1 * ms, when="end", name="halving")
+    Network(cells).run(2 * ms)
+    assert list(cells.v) == pytest.approx([1.425, 2.925])
+    assert list(brian2.device.uncompiled) == ["halving"]
+
+
+def test_a_cpp_function_needs_no_python_body(device):
+    f = in_cpp(
+        "double f(double x) { return std::abs(x - 1) + _namespacetable[(int)x]; }",
+        namespace={"table": np.arange(3.0)},
+    )
+    assert values_of(f) == [1, 1, 3] * 2
+    assert (brian2.device.uncompiled == {}) == (device == "reverie_cpp")
+
+
+def test_two_cpp_functions_may_have_one_name():
+    brian2.set_device("reverie_cpp")
+    groups = [
+        NeuronGroup(1, "v : 1", namespace={"f": in_cpp(f"double f(double x) {{ return {k}; }}")})
+        for k in (1, 2)
+    ]
+    for group in groups:
+        group.run_regularly("v = f(v)")
+    Network(groups).run(0.1 * ms)
+    assert [group.v[0] for group in groups] == [1, 2]
+
+
+def test_an_edited_header_or_source_file_is_compiled_again(write, tmp_path):
+    brian2.set_device("reverie_cpp")
+    for gain, offset in ((2, 0), (3, 0), (3, 1)):
+        write("gain.h", f"#pragma once\n#define GAIN {gain}\n")
+        header = write("offset.h", "double offset();")
+        source = write("offset.cpp", f"double offset() {{ return {offset}; }}")
+        code = '#include "gain.h"\ndouble f(double x) { return GAIN * x + offset(); }'
+        f = in_cpp(code, include_dirs=[str(tmp_path)], headers=[f'"{header}"'], sources=[str(source)])
+        assert values_of(f) == [offset, gain + offset, 2 * gain + offset] * 2
+
+
+def test_the_seed_governs_a_cpp_functions_draws():
+    brian2.set_device("reverie_cpp")
+    f = in_cpp(
+        "double f(double x) { return _rand(0); }", dependencies={"rand": brian2.DEFAULT_FUNCTIONS["rand"]}
+    )
+    brian2.seed(7)
+    assert values_of(f) == list(np.random.RandomState(7).rand(6))
+
+
+def test_a_spatial_neuron_agrees_with_brians_runtime(device):
+    def potentials():
+        cable = brian2.Cylinder(n=10, diameter=1 * um, length=200 * um)
+        equations = "Im = -leak * v : amp / meter**2\nI : amp (point current)"
+        options = {"Cm": 1 * uF / cm**2, "Ri": 100 * ohm * cm, "namespace": {"leak": 1e-4 * siemens / cm**2}}
+        neuron = brian2.SpatialNeuron(cable, equations, **options)
+        neuron.I[0] = 0.02 * nA
+        states = brian2.StateMonitor(neuron, "v", True)
+        network = Network(neuron, states)
+        network.run(2 * ms)
+        neuron.Cm *= 2
+        network.run(2 * ms)
+        return states.v / mV
+
+    found = potentials()
+    assert list(brian2.device.uncompiled.values()) == ["only Brian2 has code for it"]
+    brian2.set_device("runtime")
+    np.testing.assert_allclose(found, potentials(), rtol=1e-12)
+    assert found[0, -1] > 1
