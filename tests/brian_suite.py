@@ -1,6 +1,8 @@
-"""Run the standalone-compatible tests that ship with Brian2 on a device.
+"""Run the tests that ship with Brian2 on a runtime device.
 
-python tests/brian_suite.py [DEVICE] [pytest arguments]
+    python tests/brian_suite.py [DEVICE] [pytest arguments]
+
+`-k test_monitor.py` picks a module, and `-n 0` does without workers. This file is also the pytest plugin.
 """
 
 import os
@@ -9,53 +11,61 @@ from pathlib import Path
 
 import brian2.tests
 import pytest
+from brian2.devices.device import all_devices
 
-import reverie_brian  # noqa: F401  (makes the device known, also in pytest's workers)
+import reverie_brian  # noqa: F401  (makes the devices known, also in pytest's workers)
 
-MODULES = [
-    "synapses",
-    "neurongroup",
-    "monitor",
-    "network",
-    "subgroup",
-    "poissongroup",
-    "spikegenerator",
-    "refractory",
-]
+MARKERS = "not long and not gsl and not cpp_standalone and not standalone_only"
+
+# Tests that must fail, with the reason. A key is "test_name", or "test_name[case]" for one case.
+EXCEPTIONS = {}
 
 
-def run_part(device, markers, build_on_run, arguments):
-    folder = Path(brian2.tests.__file__).parent
-    if "logging.warn_for_unused_objects" in brian2.prefs:
-        brian2.prefs["logging.warn_for_unused_objects"] = False
+def pytest_addoption(parser):
+    parser.addoption("--device")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if reason := EXCEPTIONS.get(item.name) or EXCEPTIONS.get(item.originalname):
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Brian2's conftest sets the device for each test. Were that to change, all would pass on its runtime."""
+    name = item.config.getoption("device")
+    assert brian2.get_device() is all_devices[name], f"{name} is not in force."
+    assert brian2.prefs.codegen.target == "numpy"
+    return (yield)
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section(f"{len(EXCEPTIONS)} exceptions")
+    for name, reason in EXCEPTIONS.items():
+        terminalreporter.line(f"{name}: {reason}")
+
+
+def settings_for(device):
+    """The plugin that hands the device and the preferences to Brian2's conftest, in each worker."""
+    brian2.prefs.codegen.target = "numpy"
+    if "logging.warn_for_unused_objects" in brian2.prefs:  # Brian2 2.8 lacks it
+        brian2.prefs.logging.warn_for_unused_objects = False
     plugin = brian2.tests.PreferencePlugin(brian2.prefs, fail_for_not_implemented=True)
-    plugin.device, plugin.device_options = (
-        device,
-        {"directory": None, "with_output": False, "build_on_run": build_on_run},
-    )
-    files = [str(folder / f"test_{module}.py") for module in MODULES]
-    options = [
-        "-n",
-        "auto",
-        "-p",
-        "brian_suite",
-        "-p",
-        "no:cacheprovider",
-        "--tb=short",
-        "--show-capture=stderr",
-    ]
-    return pytest.main(
-        [*brian2.tests.make_argv(files, f"{markers} and not long"), *options, *arguments], [plugin]
-    )
+    plugin.device = device
+    return plugin
+
+
+def main(arguments):
+    device = arguments.pop(0) if arguments and not arguments[0].startswith("-") else "reverie_cpp"
+    here = str(Path(__file__).resolve().parent)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [here, os.environ.get("PYTHONPATH")]))
+    modules = sorted(map(str, Path(brian2.tests.__file__).parent.glob("test_*.py")))
+    plugins = ["-p", "brian_suite", "-p", "no:cacheprovider"]
+    options = [f"--device={device}", "-n", "auto", "--tb=short", "--show-capture=stderr"]
+    command = [*brian2.tests.make_argv(modules, MARKERS), *plugins, *options, *arguments]
+    return pytest.main(command, [settings_for(device)])
 
 
 if __name__ == "__main__":
-    device, *arguments = sys.argv[1:] or ["reverie_cpp"]
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
-    statuses = [
-        run_part(device, "standalone_compatible and not multiple_runs", True, arguments),
-        run_part(device, "standalone_compatible and multiple_runs", False, arguments),
-    ]
-    sys.exit(
-        any(status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) for status in statuses)
-    )
+    sys.exit(main(sys.argv[1:]))
