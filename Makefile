@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 GPU_TESTS := tests/test_agreement.py tests/test_simulation.py tests/test_prediction.py tests/test_more_rules.py \
 	tests/test_lags.py tests/test_reservoir.py tests/test_cuda.py
 
-.PHONY: figures test lint benchmark test-brian wheels test-gpu
+.PHONY: figures test lint benchmark test-brian test-examples test-scripts wheels test-gpu
 
 figures: $(VENV)/installed
 	$(BIN)/reverie-brian reproduce --out figures
@@ -20,10 +20,18 @@ lint: $(VENV)/tested
 benchmark: $(VENV)/installed
 	$(BIN)/python benchmarks/run.py
 
-# The reverie_cpp device against cpp_standalone on every seed, and then under Brian2's own tests
+# The reverie_cpp device under Brian2's own tests
 test-brian: $(VENV)/tested
-	$(BIN)/pytest -n auto --stock tests/test_device.py -k random_networks
 	$(BIN)/python tests/brian_suite.py reverie_cpp
+
+# Brian2's examples against its NumPy runtime. EXAMPLES is the examples folder of Brian2's source.
+test-examples: $(VENV)/tested
+	$(if $(EXAMPLES),,$(error Name the folder: make test-examples EXAMPLES=path/to/brian2/examples))
+	$(BIN)/python tests/brian_examples.py "$(EXAMPLES)"
+
+# Random scripts against Brian2's NumPy runtime
+test-scripts: $(VENV)/tested
+	$(BIN)/python tests/compare_scripts.py 0 2000
 
 # The wheels to carry to a GPU node with no network
 wheels:
