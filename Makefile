@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 GPU_TESTS := tests/test_agreement.py tests/test_simulation.py tests/test_prediction.py tests/test_more_rules.py \
-	tests/test_lags.py tests/test_reservoir.py tests/test_cuda.py
+	tests/test_lags.py tests/test_reservoir.py tests/test_cuda.py tests/test_device.py \
+	tests/test_monitors.py tests/test_functions.py tests/test_scripts.py
 
 .PHONY: figures test lint benchmark test-brian test-examples test-scripts wheels test-gpu
 

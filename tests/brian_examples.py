@@ -4,7 +4,7 @@
 
 No script is edited. Both sides start from one seed, each run is cut short, and a script ends after its first
 few runs. Until a run draws random numbers, all state must agree. From then on it must be finite, with
-plausible spike counts.
+plausible spike counts. A script that differs from NumPy is also run on Brian2's Cython target.
 """
 
 import argparse
@@ -104,8 +104,8 @@ def saved_runs(results):
 
 
 def impose_device(name):
-    if name == "runtime":
-        brian2.prefs.codegen.target = "numpy"
+    if name in ("numpy", "cython"):
+        brian2.prefs.codegen.target, name = name, "runtime"
     else:
         import_module("reverie_brian")  # here, so that the reference never sees it
     brian2.set_device(name)
@@ -230,7 +230,7 @@ def reference_for(script, references):
     results = references / f"{script.stem}-{digest[:12]}"
     # A package that was missing may have been installed since.
     if not (results / "ending").exists() or (load(results / "ending") or {}).get("needs"):
-        record(script, "runtime", results)
+        record(script, "numpy", results)
     return results
 
 
@@ -286,6 +286,18 @@ def compare_runs(our_runs, their_runs):
     return verdict
 
 
+def appeal(verdict, our_runs, numpy_runs, cython_runs):
+    """A difference from NumPy is no failure where Brian2's other target has one too."""
+    if not compare_runs(cython_runs, numpy_runs).startswith("FAILED"):
+        return verdict
+    if compare_runs(our_runs, cython_runs) == "agrees":
+        return "agrees: with Cython, from which NumPy differs"
+    pairs = zip(map(load, our_runs), map(load, numpy_runs), strict=True)
+    if any(list(statistical_differences(*pair)) for pair in pairs):
+        return verdict
+    return "runs (undefined): NumPy and Cython differ from each other and from us"
+
+
 def shared_by_reference(error, their_error):
     """Whether the script's own code fails on both sides, as an analysis of a shortened run may."""
     ours_to_answer = error["in a run"] or error["refused"]
@@ -318,7 +330,11 @@ def check(script, device, references):
         cuts = {k: load(run)["cut"] for k, run in enumerate(saved_runs(reference))}
         with tempfile.TemporaryDirectory() as scratch:
             record(script, device, results := Path(scratch, "results"), cuts)
-            return judge(script, results, reference)
+            verdict = judge(script, results, reference)
+            if verdict.startswith("FAILED: after run"):
+                record(script, "cython", second := Path(scratch, "cython"), cuts)
+                verdict = appeal(verdict, *map(saved_runs, (results, reference, second)))
+            return verdict
     except ChildProcessError as error:
         return f"FAILED: {error}"
 

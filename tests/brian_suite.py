@@ -18,7 +18,10 @@ import reverie_brian  # noqa: F401  (makes the devices known, also in pytest's w
 MARKERS = "not long and not gsl and not cpp_standalone and not standalone_only"
 
 # Tests that must fail, with the reason. A key is "test_name", or "test_name[case]" for one case.
-EXCEPTIONS = {}
+EXCEPTIONS = {
+    "test_set_reset_device_implicit": "It asserts that the device in force is Brian2's own runtime.",
+    "test_ufunc_at_vectorisation": "It counts log messages of the NumPy code generator, which is not used.",
+}
 
 
 def pytest_addoption(parser):
