@@ -44,7 +44,7 @@ def against_numpy(case):
     return {"NumPy": f"numpy:{case}", "reverie_brian": f"product:{case}"}
 
 
-# Random streams differ between simulators, so A and B agree only statistically.
+# Random streams differ between simulators, so A, B and H agree only statistically.
 WORKLOADS = {
     "A": Workload(
         "A. Competitive STDP", "competitive_stdp", with_peers(ANNarchy="annarchy", NEST="nest"), 0.12
@@ -64,6 +64,12 @@ WORKLOADS = {
         },
         1e-6,
     ),
+    "H": Workload(
+        "H. A trial loop, for each pattern",
+        "trial_loop",
+        {"Brian2's Cython runtime": "cython", "reverie_brian": "product"},
+        0.12,
+    ),
     "covariance": Workload(
         "Covariance, 1,000 × 8,192", "covariance", {"NumPy": "numpy", "reverie_brian": "product"}, 1e-5
     ),
@@ -77,11 +83,7 @@ ON_GPU = {
         scale,
     )
     for name, script, ours in (
-        (
-            "A",
-            "competitive_stdp",
-            {"reverie_cuda": "product:reverie_cuda", "Simulation on cuda": "simulation:cuda"},
-        ),
+        ("A", "competitive_stdp", {"reverie_cuda": "product:reverie_cuda"}),
         ("B", "reservoir", {"reverie_brian": "product:cuda"}),
     )
     for scale in (1, 10)

@@ -18,7 +18,7 @@ def stopwatch(result):
     result["seconds"] = time.perf_counter() - started
 
 
-def standalone(device, threads=0):
+def choose_device(device, threads=0):
     import brian2
 
     if device == "cuda_standalone":
@@ -36,7 +36,8 @@ def device_times():
     import brian2
 
     device = brian2.get_device()
-    return {"seconds": device._last_run_time, "compile": device.timers["compile"].get("make")}
+    timers = getattr(device, "timers", {"compile": {}})  # only a standalone device times its compiler
+    return {"seconds": device._last_run_time, "compile": timers["compile"].get("make")}
 
 
 def main(contenders):

@@ -1,7 +1,7 @@
 """Workload A: 10,000 Poisson inputs at 15 Hz onto 1,000 neurons with p = 0.1 and additive STDP, for 2 s."""
 
 import numpy as np
-from common import FOLDER, SCALE, device_times, main, standalone, stopwatch
+from common import FOLDER, SCALE, choose_device, device_times, main, stopwatch
 
 N_INPUTS, N, P, RATE, SECONDS = 10_000, int(1000 * SCALE), 0.1, 15, 2
 W_MAX, A_PLUS, A_MINUS = 0.01, 1e-4, 1.05e-4
@@ -46,7 +46,7 @@ def product(device="reverie_cpp"):
     import reverie_brian as rb
 
     rule = rb.load_rule("pair", a_plus=A_PLUS, a_minus=A_MINUS, w_max=W_MAX)
-    standalone(device)
+    choose_device(device)
     prefs.core.default_float_dtype = np.float32
     inputs, neurons = PoissonGroup(N_INPUTS, RATE * Hz), brian_neurons()
     return brian_run(
@@ -54,27 +54,10 @@ def product(device="reverie_cpp"):
     )
 
 
-def simulation(target):
-    """The same network in `rb.Simulation`, which has its own kernels on the GPU."""
-    from brian2 import Hz, PoissonGroup, second
-
-    import reverie_brian as rb
-
-    rule, result = rb.load_rule("pair", a_plus=A_PLUS, a_minus=A_MINUS, w_max=W_MAX), {}
-    with rb.Simulation(target, seed=1, dtype=np.float32) as run:
-        inputs, neurons = run.add(PoissonGroup(N_INPUTS, RATE * Hz)), run.add(brian_neurons())
-        synapses = run.add(rb.PlasticSynapses(inputs, neurons, rule, on_pre="ge += w", dtype=np.float32))
-        connect(synapses)
-    run.run(1)  # brian2cuda's time also leaves out starting the GPU and copying the model to it
-    with stopwatch(result):
-        run.run(SECONDS * second)
-    return result | checks(neurons, synapses)
-
-
 def textbook(device="cpp_standalone", threads=0):
     from brian2 import Hz, PoissonGroup, Synapses
 
-    standalone(device, int(threads))
+    choose_device(device, int(threads))
     inputs, neurons = PoissonGroup(N_INPUTS, RATE * Hz), brian_neurons()
     synapses = Synapses(
         inputs,
@@ -90,7 +73,7 @@ def expert(threads=0):
     """Single precision, traces on the neurons, and inputs that draw the time of their next spike."""
     from brian2 import NeuronGroup, Synapses, ms, prefs
 
-    standalone("cpp_standalone", int(threads))
+    choose_device("cpp_standalone", int(threads))
     prefs.core.default_float_dtype = np.float32
     interval = f"int(-log(1 - rand() * 0.9999999) / ({RATE} * Hz * dt) + 0.5)"
     inputs = NeuronGroup(

@@ -1,7 +1,7 @@
 """Workload D: the triplet rule on Sjöström's ten frequency protocols. Times are for one set of parameters."""
 
 import numpy as np
-from common import device_times, main, standalone, stopwatch
+from common import choose_device, device_times, main, stopwatch
 
 FREQUENCIES, INTERVALS = np.tile([0.1, 10, 20, 40, 50], 2), np.repeat([0.01, -0.01], 5)
 
@@ -22,7 +22,7 @@ def product(n_sets):
 def textbook():
     from brian2 import Network, SpikeGeneratorGroup, Synapses, second
 
-    standalone("cpp_standalone")
+    choose_device("cpp_standalone")
     starts, units = np.arange(60) / FREQUENCIES[:, None], np.arange(10).repeat(60)
     pre, post = (
         SpikeGeneratorGroup(10, units, (starts + np.maximum(sign * INTERVALS, 0)[:, None]).ravel() * second)

@@ -1,7 +1,7 @@
 """Workload B: the default reservoir (43 million synapses) with readout learning, for 1,000 ticks."""
 
 import numpy as np
-from common import FOLDER, SCALE, device_times, main, standalone, stopwatch
+from common import FOLDER, SCALE, choose_device, device_times, main, stopwatch
 
 N, N_IN, N_OUT, TICKS = int(65_536 * SCALE), 14, 16, 1000
 P = 0.01 / SCALE
@@ -39,7 +39,7 @@ def recurrent_input():
 def textbook(device="cpp_standalone", threads=0, expert=False):
     from brian2 import Network, NeuronGroup, Synapses, TimedArray, defaultclock, ms, prefs
 
-    standalone(device, int(threads))
+    choose_device(device, int(threads))
     defaultclock.dt = 1 * ms
     if expert:
         prefs.core.default_float_dtype = np.float32
