@@ -144,17 +144,25 @@ def test_a_stored_file_passes_between_brians_runtime_and_ours(device, tmp_path):
         assert script(second_part) == pytest.approx(0.005)
 
 
-def test_objects_made_on_one_device_run_on_the_other(device):
-    for maker, runner in (("runtime", device), (device, "runtime")):
-        brian2.set_device(maker)
-        source, cell = SpikeGeneratorGroup(1, [0], [1] * ms), NeuronGroup(1, "at : second")
-        synapses = Synapses(source, cell, on_pre="at += t", delay=4 * ms)
+def test_objects_made_before_the_device_was_set_still_run(device):
+    brian2.set_device("runtime")
+    source, cell = SpikeGeneratorGroup(1, [0], [1] * ms), NeuronGroup(1, "at : second")
+    synapses = Synapses(source, cell, on_pre="at += t", delay=4 * ms)
+    synapses.connect()
+    brian2.set_device(device)
+    Network(source, cell, synapses).run(8 * ms)
+    assert cell.at_[0] == pytest.approx(0.005)
+    assert all("another device" in reason for reason in brian2.device.uncompiled.values())
+
+
+def test_counts_of_synapses_follow_a_later_connect(device):
+    cells = NeuronGroup(2, "v : 1", threshold="True", reset="")
+    synapses = Synapses(cells, cells, on_pre="v_post = N_incoming")
+    network = Network(cells, synapses)
+    for count in (2, 4):
         synapses.connect()
-        network = Network(source, cell, synapses)
-        network.run(3 * ms)
-        brian2.set_device(runner)
-        network.run(5 * ms)
-        assert cell.at_[0] == pytest.approx(0.005)
+        network.run(0.1 * ms)
+        assert list(cells.v) == [count, count]
 
 
 def test_a_finished_network_keeps_no_object_alive(device):
@@ -196,6 +204,7 @@ def test_a_shared_subexpression_reads_a_link_to_one_neuron(device):
     assert list(cells.v) == [10, 15, 20]
 
 
+@pytest.mark.skipif(brian2.__version__.startswith("2.8"), reason="Brian2 2.8 cannot link by a variable")
 def test_an_index_outside_its_array_is_an_error(device):
     source, cells = NeuronGroup(3, "v : 1"), NeuronGroup(2, "seen : 1 (linked)\nwhich : integer\nx : 1")
     cells.seen = brian2.linked_var(source, "v", index="which")

@@ -97,6 +97,8 @@ class EngineDevice(RuntimeDevice):
         return array
 
     def get_value(self, var: ArrayVariable, access_data: bool = True) -> object:
+        if var.device is not self:  # made before this device was set
+            return var.device.get_value(var, access_data)
         if self._mirror is None or not access_data or is_fixed(var):
             return super().get_value(var, access_data)
         return self._mirror.lend(var)
@@ -118,6 +120,8 @@ class EngineDevice(RuntimeDevice):
         is_record = var.read_only and not var.constant  # a monitor's, which no kernel is given
         if not is_record and new_size != var.size:
             self._revise(var)
+        elif self._mirror is not None and is_fixed(var):
+            self._mirror.lend(var)  # `connect` goes on to change the counts of synapses in place
         super().resize(var, new_size)
 
     def revision_of(self, variable: ArrayVariable) -> int:

@@ -157,6 +157,6 @@ def _slot(device: Planner, part: BrianObject, clock: int) -> Slot | None:
         part.__class__, "create_code_objects"
     ):
         return slot(None, "only Brian2 has code for it")
-    if kernel.line is not None and (not isinstance(kernel.line, DelayLine) or kernel.line.handed_over):
+    if isinstance(kernel.line, DelayLine) and kernel.line.handed_over:
         return slot(kernel, "its delays need Brian2's own queue")
     return slot(kernel, kernel.obstacle() or device.obstacle(kernel))

@@ -31,8 +31,6 @@ class BrianQueue(Protocol):
 class Host(Protocol):
     """What a delay line needs of its device."""
 
-    preparing: object
-
     def lend(self, array: np.ndarray) -> np.ndarray: ...
     def revision_of(self, variable: ArrayVariable) -> int: ...
 
@@ -162,9 +160,7 @@ class DelayLine(Cursor):
     # What Brian2 calls: its NumPy templates, `store` and `restore`.
 
     def prepare(self, delays: np.ndarray, dt: float, sources: np.ndarray) -> None:
-        if self.host.preparing is None:  # another device is about to run this pathway
-            self._hand_over(delays, dt, sources)
-            self.dt, self._wiring = dt, ()
+        """`update` does this, once it is known how the pathway will run."""
 
     def push(self, spikes: np.ndarray) -> None:
         if self.handed_over:

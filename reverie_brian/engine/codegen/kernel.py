@@ -102,6 +102,8 @@ class Kernel(CodeObject):
                 return f"{name} has a type that compiled code lacks"
             if self.variables[name].device is not self.device:
                 return f"{name} was made on another device"
+        if self.line is not None and not isinstance(self.line, DelayLine):
+            return "it was made on another device"
         if self.events is not None and self.events.device is not self.device:
             return "its spikes come from another device"
         return None

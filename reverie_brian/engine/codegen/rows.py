@@ -29,7 +29,7 @@ class Rows:
         self.start, self.n_sources, self.delays = start, n_sources, delays
         self.other_range = int(getattr(pathway.target, "start", 0)), len(pathway.target)
         self.order: np.ndarray | None = None
-        self.others = pathway.synapse_targets.get_value()
+        self.others = pathway.synapse_targets.get_value().view()  # a new object, so a GPU copies it anew
         counts = deferred_counts(pathway.synapse_sources)
         if counts is None or len(delays) != 1:
             rows = pathway.synapse_sources.get_value() - np.int32(start)
