@@ -15,8 +15,8 @@ from scipy import stats
 import reverie_brian as rb
 from reverie_brian.engine.build.cache import cache_directory
 from reverie_brian.engine.codegen.draws import threefry
+from reverie_brian.engine.host.workers import in_threads
 from reverie_brian.engine.storage import GrowingArray
-from reverie_brian.engine.workers import in_threads
 
 
 def libraries():

@@ -12,17 +12,17 @@ from brian2.devices.device import RuntimeDevice
 from brian2.groups.group import CodeRunner
 from numpy.typing import ArrayLike
 
-from reverie_brian.engine import functions
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.delay_line import DelayLine
 from reverie_brian.engine.codegen.kernel import TEMPLATES, Kernel
 from reverie_brian.engine.codegen.streams import Streams
+from reverie_brian.engine.cpu import functions
 from reverie_brian.engine.cpu.loop import CpuLoop
 from reverie_brian.engine.cuda.loop import CudaLoop, cuda_obstacle
 from reverie_brian.engine.cuda.mirror import Mirror
 from reverie_brian.engine.internals import compiler_options
-from reverie_brian.engine.loop import Loop, Slot
-from reverie_brian.engine.running import Report, run_network
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.loop import Loop, Slot
+from reverie_brian.engine.stepping.running import Report, run_network
 from reverie_brian.engine.storage import GrowingArray, is_fixed
 
 Variables = dict[str, Variable | Function]

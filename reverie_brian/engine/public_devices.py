@@ -10,8 +10,8 @@ from brian2.devices.device import all_devices
 from reverie_brian.engine.build.compilers import has_gpu
 from reverie_brian.engine.device import EngineDevice
 from reverie_brian.engine.internals import speed_up_bookkeeping
-from reverie_brian.engine.planning import plan_for
-from reverie_brian.engine.running import Report
+from reverie_brian.engine.stepping.planning import plan_for
+from reverie_brian.engine.stepping.running import Report
 
 _REMEDIES = {
     "run_args": "Call store() once, and then restore(), assign and run() for each set of values.",

@@ -27,18 +27,18 @@ from brian2.units.fundamentalunits import fail_for_dimension_mismatch
 from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.engine import internals
-from reverie_brian.engine.choice import choose_target
-from reverie_brian.engine.clocks import first_step_from
 from reverie_brian.engine.codegen.draws import check_seed
 from reverie_brian.engine.codegen.streams import new_seed
-from reverie_brian.engine.loop import Transfer, Work
-from reverie_brian.engine.machine import require_memory
-from reverie_brian.engine.plan import Plan
-from reverie_brian.engine.planning import plan_for
-from reverie_brian.engine.preparation import Namespace
+from reverie_brian.engine.host.choice import choose_target
+from reverie_brian.engine.host.machine import require_memory
 from reverie_brian.engine.private_device import PrivateDevice
-from reverie_brian.engine.running import Progress, Report, after_run, empty_profile, run_plan
 from reverie_brian.engine.sources import check_given_spikes
+from reverie_brian.engine.stepping.clocks import first_step_from
+from reverie_brian.engine.stepping.loop import Transfer, Work
+from reverie_brian.engine.stepping.plan import Plan
+from reverie_brian.engine.stepping.planning import plan_for
+from reverie_brian.engine.stepping.preparation import Namespace
+from reverie_brian.engine.stepping.running import Progress, Report, after_run, empty_profile, run_plan
 from reverie_brian.errors import InputError
 
 Probe = tuple[Group, str]  # a group, and the name of one of its variables

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reverie_brian.engine import check_seed, choose_target
-from reverie_brian.engine.workers import in_threads
+from reverie_brian.engine.host.workers import in_threads
 from reverie_brian.experiments.candidates import Freedom, not_applicable
 from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
 from reverie_brian.experiments.fitting import BOOTSTRAP, Fit, fit_candidate, measurements, residual_scatter

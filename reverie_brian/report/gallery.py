@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from reverie_brian.engine import check_seed, choose_target, usable_cores
-from reverie_brian.engine.workers import worker_pool
+from reverie_brian.engine.host.workers import worker_pool
 from reverie_brian.errors import unknown
 from reverie_brian.io.files import PathLike, staged
 from reverie_brian.report.claims import Claim

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reverie_brian.engine.workers import worker_pool
+from reverie_brian.engine.host.workers import worker_pool
 from reverie_brian.errors import InputError
 from reverie_brian.sweeps.jobs import Job
 

@@ -15,7 +15,7 @@ import numpy as np
 from brian2 import Quantity, get_dimensions
 
 from reverie_brian.engine import choose_target
-from reverie_brian.engine.isolation import own_brian
+from reverie_brian.engine.host.isolation import own_brian
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import read_text
 from reverie_brian.report.gallery import load_protocol

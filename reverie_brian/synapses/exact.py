@@ -9,8 +9,8 @@ from brian2 import NeuronGroup, SpikeGeneratorGroup, second
 
 from reverie_brian.conventions import TIE
 from reverie_brian.engine import Simulation, choose_target, require_memory, usable_cores
+from reverie_brian.engine.host.workers import in_threads
 from reverie_brian.engine.portable import connect_all, connect_sorted
-from reverie_brian.engine.workers import in_threads
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.rules.statements import evaluate

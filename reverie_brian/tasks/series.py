@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reverie_brian.engine.workers import in_threads
+from reverie_brian.engine.host.workers import in_threads
 from reverie_brian.errors import InputError
 from reverie_brian.io.arrays import checked_series
 from reverie_brian.io.files import PathLike

@@ -6,8 +6,8 @@ import numpy as np
 from brian2 import NeuronGroup
 
 from reverie_brian.engine.build.compilers import cpp_compiler, cuda_architecture, gpus
-from reverie_brian.engine.choice import TARGETS
-from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.host.choice import TARGETS
+from reverie_brian.engine.host.machine import usable_cores
 from reverie_brian.engine.simulation import Simulation
 from reverie_brian.errors import TargetError
 

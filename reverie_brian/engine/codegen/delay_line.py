@@ -8,8 +8,8 @@ from brian2.core.variables import ArrayVariable
 from brian2.synapses.synapses import SynapticPathway
 
 from reverie_brian.engine.codegen.arguments import Value
+from reverie_brian.engine.codegen.cursor import Cursor
 from reverie_brian.engine.codegen.rows import Rows, table_size
-from reverie_brian.engine.cursor import Cursor
 from reverie_brian.engine.storage import is_untouched
 from reverie_brian.errors import InputError
 

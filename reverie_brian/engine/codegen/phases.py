@@ -10,7 +10,7 @@ from brian2.core.variables import ArrayVariable
 from reverie_brian.engine.codegen.kernel import Kernel
 
 if TYPE_CHECKING:
-    from reverie_brian.engine.compiled import Block
+    from reverie_brian.engine.stepping.compiled import Block
 
 # How workers reach an array. Two pieces that share one of the first two ways need no wait between them.
 _OWN_ELEMENT, _ATOMIC_SUM, _ANYWHERE = "own element", "atomic sum", "anywhere"

@@ -12,7 +12,7 @@ from brian2.core.variables import Variable
 from brian2.input.binomial import BinomialFunction
 
 from reverie_brian.engine.codegen import draws
-from reverie_brian.engine.cursor import Cursor
+from reverie_brian.engine.codegen.cursor import Cursor
 from reverie_brian.engine.internals import binomial_parameters, is_brians_own
 
 # The calls that stand in for Brian2's. Each takes `_draws` and the number of its call site first.

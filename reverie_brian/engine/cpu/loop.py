@@ -8,17 +8,17 @@ from brian2 import prefs
 from brian2.core.variables import ArrayVariable
 
 from reverie_brian.engine.build.compilers import Compiler, cpp_compiler
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.arguments import Borrowed
 from reverie_brian.engine.codegen.expressions import Term
 from reverie_brian.engine.codegen.kernel import Kernel
 from reverie_brian.engine.codegen.writer import Writer
-from reverie_brian.engine.compiled import THREADS, TRANSFERS, Block, CompiledLoop
+from reverie_brian.engine.cpu.functions import CppFunction
 from reverie_brian.engine.cpu.reordering import Reordering, reorderings
 from reverie_brian.engine.cpu.tiling import Turn, turns
-from reverie_brian.engine.functions import CppFunction
-from reverie_brian.engine.loop import Call, Slot, Work
-from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.host.machine import usable_cores
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.compiled import THREADS, TRANSFERS, Block, CompiledLoop
+from reverie_brian.engine.stepping.loop import Call, Slot, Work
 
 _PRE, _POST = "_presynaptic_idx", "_postsynaptic_idx"
 

@@ -12,7 +12,7 @@ from brian2.core.variables import ArrayVariable
 
 from reverie_brian.engine.codegen.analysis import Analysis
 from reverie_brian.engine.codegen.arguments import Arguments, Value, storage_type
-from reverie_brian.engine.compiled import Block
+from reverie_brian.engine.stepping.compiled import Block
 
 _TILE_BYTES = 1 << 20
 _STRIPES = 16  # sets of tiles with sums of their own. Their number is fixed, so that of threads cannot matter

@@ -8,18 +8,18 @@ from brian2 import Function
 from brian2.core.variables import ArrayVariable
 
 from reverie_brian.engine.build.compilers import Compiler, cuda_compiler
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.arguments import Borrowed
 from reverie_brian.engine.codegen.expressions import BOOL, DOUBLE, LONG, Term
 from reverie_brian.engine.codegen.kernel import Kernel
 from reverie_brian.engine.codegen.phases import Piece, is_serial, phases
 from reverie_brian.engine.codegen.writer import Writer
-from reverie_brian.engine.compiled import THREADS, TRANSFERS, Block, CompiledLoop
+from reverie_brian.engine.cpu.functions import implementation
 from reverie_brian.engine.cuda.memory import Buffer, Card
 from reverie_brian.engine.cuda.mirror import Mirror, Twin, fetch_those_in_view
-from reverie_brian.engine.functions import implementation
 from reverie_brian.engine.internals import return_kind
-from reverie_brian.engine.loop import Slot, Transfer, Work
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.compiled import THREADS, TRANSFERS, Block, CompiledLoop
+from reverie_brian.engine.stepping.loop import Slot, Transfer, Work
 
 
 def cuda_obstacle(name: str, function: Function) -> str | None:

@@ -12,10 +12,10 @@ from brian2.core.network import TextReport
 from brian2.units.fundamentalunits import fail_for_dimension_mismatch
 
 from reverie_brian.engine import internals
-from reverie_brian.engine.loop import Work
-from reverie_brian.engine.plan import Plan
-from reverie_brian.engine.planning import Planner, free_old_names, plan_for
-from reverie_brian.engine.preparation import Namespace
+from reverie_brian.engine.stepping.loop import Work
+from reverie_brian.engine.stepping.plan import Plan
+from reverie_brian.engine.stepping.planning import Planner, free_old_names, plan_for
+from reverie_brian.engine.stepping.preparation import Namespace
 
 Report = str | Callable[[Quantity, float, Quantity, Quantity], None] | None
 

@@ -7,13 +7,13 @@ from typing import Protocol
 
 from brian2 import Network
 
-from reverie_brian.engine.clocks import Clocks
+from reverie_brian.engine.codegen.cursor import Cursor
 from reverie_brian.engine.codegen.streams import Streams
-from reverie_brian.engine.cursor import Cursor
+from reverie_brian.engine.host.workers import stop_if_abandoned
 from reverie_brian.engine.internals import stop_requested
-from reverie_brian.engine.interrupts import HeldInterrupt
-from reverie_brian.engine.loop import Loop, Slot, Work
-from reverie_brian.engine.workers import stop_if_abandoned
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.interrupts import HeldInterrupt
+from reverie_brian.engine.stepping.loop import Loop, Slot, Work
 
 _LONGEST_SLICE = 0.2  # seconds
 

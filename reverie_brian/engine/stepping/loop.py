@@ -9,8 +9,8 @@ import numpy as np
 from brian2 import BrianObject
 from brian2.core.variables import ArrayVariable
 
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.kernel import Kernel
+from reverie_brian.engine.stepping.clocks import Clocks
 
 # A table with one row for each stretch of a run, and the variable that it feeds or records.
 Transfer = tuple[np.ndarray, ArrayVariable]

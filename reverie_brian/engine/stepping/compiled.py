@@ -12,13 +12,13 @@ from brian2 import prefs
 from brian2.core.variables import ArrayVariable
 
 from reverie_brian.engine.build.compilers import Compiler
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.arguments import Argument, Arguments, Borrowed, Value
 from reverie_brian.engine.codegen.expressions import Term, working_type
 from reverie_brian.engine.codegen.kernel import Kernel
 from reverie_brian.engine.codegen.templating import templates
 from reverie_brian.engine.codegen.writer import Writer
-from reverie_brian.engine.loop import Call, Loop, Slot, Work
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.loop import Call, Loop, Slot, Work
 
 # The words of `Control` in codegen/templates/clocks.h. Four for each clock follow them.
 TICKS, SLOT, FIRST_STEP, EVERY, N_FEEDS, N_TRANSFERS, TRANSFERS, THREADS, LAPS, CLOCKS = range(10)

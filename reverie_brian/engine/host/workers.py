@@ -9,7 +9,7 @@ from typing import Any
 
 from brian2 import get_device
 
-from reverie_brian.engine.machine import usable_cores
+from reverie_brian.engine.host.machine import usable_cores
 
 _MOST_THREADS = 8  # Brian2's own work holds Python's lock, so more would only take memory
 _thread = threading.local()

@@ -12,12 +12,12 @@ from brian2.groups.group import CodeRunner
 from brian2.synapses.synapses import SynapticPathway
 
 from reverie_brian.engine import internals
-from reverie_brian.engine.clocks import Clocks
 from reverie_brian.engine.codegen.delay_line import DelayLine
 from reverie_brian.engine.codegen.kernel import Kernel
-from reverie_brian.engine.loop import Loop, Slot
-from reverie_brian.engine.plan import Host, Plan
-from reverie_brian.engine.preparation import Namespace, Preparation, settings_of
+from reverie_brian.engine.stepping.clocks import Clocks
+from reverie_brian.engine.stepping.loop import Loop, Slot
+from reverie_brian.engine.stepping.plan import Host, Plan
+from reverie_brian.engine.stepping.preparation import Namespace, Preparation, settings_of
 
 _KEPT = 8  # plans for each network, so that switching between training and testing costs nothing
 

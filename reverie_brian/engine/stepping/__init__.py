@@ -1,0 +1,1 @@
+"""From a network to its plan, and from the plan to steps."""
