@@ -22,6 +22,7 @@ from reverie_brian.engine.cuda.mirror import Mirror
 from reverie_brian.engine.internals import compiler_options
 from reverie_brian.engine.stepping.clocks import Clocks
 from reverie_brian.engine.stepping.loop import Loop, Slot
+from reverie_brian.engine.stepping.planning import plan_for
 from reverie_brian.engine.stepping.running import Report, run_network
 from reverie_brian.engine.storage import GrowingArray, is_fixed
 
@@ -68,7 +69,13 @@ class EngineDevice(RuntimeDevice):
     ) -> None:
         namespace = get_local_namespace(level + 2) if namespace is None else namespace
         profile = bool(self.build_options.get("profile") if profile is None else profile)
-        run_network(self, network, duration, report, report_period, namespace, profile)
+        if self.only_compiles():
+            plan_for(self, network, network.sorted_objects, namespace, (network.t_, network.t_))
+        else:
+            run_network(self, network, duration, report, report_period, namespace, profile)
+
+    def only_compiles(self) -> bool:
+        return False
 
     def network_store(self, network: Network, name: str = "default", filename: str | None = None) -> None:
         self.streams.forget_namesakes({part.name: part.id for part in network})

@@ -1,17 +1,13 @@
 """The `reverie_cpp` and `reverie_cuda` devices, which also take scripts written for standalone ones."""
 
-from collections.abc import Mapping
 from typing import NoReturn
 
-from brian2 import Network, Quantity, second
-from brian2.core.namespace import get_local_namespace
+from brian2 import second
 from brian2.devices.device import all_devices
 
 from reverie_brian.engine.build.compilers import has_gpu
 from reverie_brian.engine.device import EngineDevice
 from reverie_brian.engine.internals import speed_up_bookkeeping
-from reverie_brian.engine.stepping.planning import plan_for
-from reverie_brian.engine.stepping.running import Report
 
 _REMEDIES = {
     "run_args": "Call store() once, and then restore(), assign and run() for each set of values.",
@@ -37,23 +33,8 @@ class ScriptDevice(EngineDevice):
         self._may_run = options.get("run") is False
         speed_up_bookkeeping()
 
-    def network_run(
-        self,
-        network: Network,
-        duration: Quantity,
-        report: Report = None,
-        report_period: Quantity = 10 * second,
-        namespace: Mapping[str, object] | None = None,
-        profile: bool | None = None,
-        level: int = 0,
-    ) -> None:
-        namespace = get_local_namespace(level + 2) if namespace is None else namespace
-        if self.target == "cuda" and self.build_options.get("run") is False and not has_gpu():
-            plan_for(
-                self, network, network.sorted_objects, namespace, (network.t_, network.t_)
-            )  # only compile
-        else:
-            super().network_run(network, duration, report, report_period, namespace, profile)
+    def only_compiles(self) -> bool:
+        return self.target == "cuda" and self.build_options.get("run") is False and not has_gpu()
 
     def build(
         self,
