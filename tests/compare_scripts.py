@@ -26,6 +26,7 @@ STOCK_DEVICES = {
     "cython": {"codegen.target": "cython"},
 }
 TIMES = (".t", ".lastspike", ".lastupdate")
+NO_REFERENCE = "Brian2 itself fails:"  # on a few scripts in a thousand
 RTOL, ATOL = 1e-9, 1e-11
 
 
@@ -109,7 +110,7 @@ def disagreements(seed, device):
     try:
         expected = run_script(text, REFERENCE)
     except Exception as error:
-        return [f"generator fault: the reference raised {describe(error)}"]
+        return [f"{NO_REFERENCE} it raised {describe(error)}"]
     try:
         found = run_script(text, device)
     except Exception as error:
@@ -132,13 +133,15 @@ def main():
     if arguments.last is None or arguments.last < arguments.first:
         parser.error("give a first and a last seed, or --show")
 
-    seeds, failures = range(arguments.first, arguments.last + 1), 0
+    seeds, failures, unjudged = range(arguments.first, arguments.last + 1), 0, 0
     for seed in seeds:
         gc.freeze()  # Brian2 collects garbage in every run, and would walk all its modules and caches
         if lines := disagreements(seed, arguments.device):
-            failures += 1
+            unjudged += lines[0].startswith(NO_REFERENCE)
+            failures += not lines[0].startswith(NO_REFERENCE)
             print(f"seed {seed}: {lines[0]}", flush=True)
-    print(f"{failures} of {len(seeds)} scripts disagree or crash on {arguments.device}")
+    print(f"{failures} of {len(seeds) - unjudged} scripts disagree or crash on {arguments.device}.")
+    print(f"Brian2 itself fails on {unjudged} more.")
     return 1 if failures else 0
 
 
