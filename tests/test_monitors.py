@@ -71,6 +71,13 @@ def test_an_error_in_a_network_operation_loses_no_record(device):
     assert (spikes.num_spikes, network.t_) == (10, pytest.approx(1e-3))
 
 
+def test_a_record_that_would_be_read_from_beyond_its_array_is_an_error(device):
+    single, cells = NeuronGroup(1, "x : 1"), NeuronGroup(9, "x : 1 (linked)", threshold="True", reset="")
+    cells.x = brian2.linked_var(single, "x")
+    with pytest.raises(IndexError, match="from 0 to 8 for 'x'"):
+        Network(single, cells, SpikeMonitor(cells, variables="x")).run(1 * ms)
+
+
 def test_a_profile_and_a_report_cover_the_whole_run(device):
     cells = counting_cells()
     fractions, network = [], Network(cells, SpikeMonitor(cells, name="spikes"))

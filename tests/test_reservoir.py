@@ -114,9 +114,8 @@ def test_files_in_format_1_still_open():
 def test_a_saved_reservoir_carries_on_with_the_noise_that_it_would_have_had(target):
     lobe = rb.Reservoir.load(Path(__file__).parent / "saved/reservoir_1_noisy.npz", target=target)
     lobe.run(np.ones((60, 1)))
-    close(
-        lobe.v[:4], [-111.79076139988337, -70.0, -57.3890839265016, -69.09176565190012]
-    )  # as the release that saved it went on
+    # As the release that saved it went on.
+    close(lobe.v[:4], [-111.79076139988337, -70.0, -57.3890839265016, -69.09176565190012])
 
 
 def test_one_seed_fixes_everything_on_every_target(target):

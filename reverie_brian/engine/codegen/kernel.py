@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Mapping
 from functools import cached_property
 
+import numpy as np
 from brian2 import Function, NumpyCodeObject, prefs
 from brian2.codegen.codeobject import CodeObject
 from brian2.codegen.generators.numpy_generator import NumpyCodeGenerator
@@ -111,7 +112,9 @@ class Kernel(CodeObject):
     def check_indices(self) -> None:
         """Refuse an index that leads out of its array, as NumPy would. Compiled code does not look."""
         for index, name in self._doubtful_indices:
-            values, size = self.variables[index].get_value(), self.variables[name].size
+            values, size = np.asarray(self.variables[index].get_value()), self.variables[name].size
+            if index == "_source_stop":
+                values = np.array([0, values - 1])
             if values.size and not 0 <= values.min() <= values.max() < size:
                 raise IndexError(
                     f"{self.runner.name!r} uses indices from {values.min()} to {values.max()} "
@@ -125,6 +128,10 @@ class Kernel(CodeObject):
             index = self.analysis.indices[name]
             if index == "_idx" and self.template_name == "statemonitor":
                 found.append(("_indices", name))
+            elif index == "_idx" and self.template_name == "spikemonitor":
+                # Brian2 forgets that a linked variable has an index of its own.
+                if self.variables[name].size < self.variables["_source_stop"].get_value():
+                    found.append(("_source_stop", name))
             elif index in self.analysis.used_names and not self.variables[index].read_only:
                 found.append((index, name))
         return found
