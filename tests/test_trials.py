@@ -3,6 +3,7 @@
 The reference is a network that is built afresh and never restored, or an oracle.
 """
 
+import gc
 import re
 import runpy
 import shutil
@@ -438,3 +439,33 @@ def test_brian2cuda_compiles_and_links_it_with_no_serial_pathway(tmp_path):
     flags = ["-w", "-I.", "-std=c++17", "-arch=sm_90", "-rdc=true", *curand_flags()]
     subprocess.run(["nvcc", *flags, "all.cu", "-o", "main"], cwd=tmp_path, check=True)
     assert b"sm_90" in (tmp_path / "main").read_bytes()
+
+
+@pytest.mark.parametrize("chosen", ["runtime", "reverie_cpp"])
+def test_a_first_freeze_in_a_network_operation_takes_effect(chosen):
+    brian2.set_device(chosen)
+    pre, post = (brian2.SpikeGeneratorGroup(1, [0], [time] * ms) for time in (10, 20))
+    synapses = rb.PlasticSynapses(pre, post, "pair")
+    synapses.connect(n=2)
+    operation = brian2.NetworkOperation(lambda: synapses.freeze(0), dt=15 * ms)
+    network = brian2.Network(pre, post, synapses, operation)
+    network.store()
+    for _ in range(2):
+        network.restore()
+        network.run(30 * ms)
+        assert list(synapses.w) == pytest.approx([0.5, 0.5 + 0.01 * np.exp(-0.5)])
+
+
+def test_a_first_freeze_elsewhere_in_a_run_is_refused():
+    brian2.set_device("reverie_cpp")
+    cells = brian2.SpikeGeneratorGroup(1, [], [] * ms)
+    synapses = rb.PlasticSynapses(cells, cells, "pair")
+    synapses.connect()
+
+    class Freezer(brian2.BrianObject):
+        def run(self):
+            synapses.freeze()
+
+    gc.collect()  # of other tests' network operations
+    with pytest.raises(rb.InputError, match=r"call resume\(\) once"):
+        brian2.Network(cells, synapses, Freezer()).run(1 * ms)

@@ -15,6 +15,7 @@ from brian2 import (
     Function,
     Group,
     Network,
+    NetworkOperation,
     SpikeGeneratorGroup,
     Synapses,
     TimedArray,
@@ -156,6 +157,12 @@ def check_network(network: Network, objects: list[BrianObject], namespace: Mappi
     network.before_run(namespace)
 
 
+def may_meet_an_operation(part: BrianObject) -> bool:
+    """Whether a network operation exists that is, or may yet be put, in this object's network."""
+    operations = [reference() for reference in list(NetworkOperation.__instances__())]
+    return any(getattr(found, "_network", False) in (None, part._network) for found in operations)
+
+
 def clear_stop(network: Network) -> None:
     network._stopped = Network._globally_stopped = False
 
@@ -241,6 +248,13 @@ def initialise_lightly(pathway: SynapticPathway) -> None:
     if len(dts) > 1 or not is_connected(pathway.synapses):
         SynapticPathway.initialise_queue(pathway)
     pathway.eventspace = pathway.source.variables[pathway.eventspace_name].get_value()
+
+
+def take_new_spikes(generator: SpikeGeneratorGroup) -> None:
+    """After `set_spikes` during a run. Brian2 would play the new neurons at the old times."""
+    if generator._spikes_changed:
+        with shadowed(generator, "create_code_objects", lambda run_namespace: None):
+            SpikeGeneratorGroup.before_run(generator, {})
 
 
 def wind_to(generator: SpikeGeneratorGroup, step: int) -> None:

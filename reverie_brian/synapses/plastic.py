@@ -11,6 +11,7 @@ from brian2.core.namespace import get_local_namespace
 from brian2.core.variables import Variable, VariableView
 from numpy.typing import DTypeLike
 
+from reverie_brian.engine.internals import may_meet_an_operation
 from reverie_brian.engine.portable import (
     OneOffCode,
     connect_late,
@@ -214,6 +215,8 @@ class PlasticSynapses(CheckpointedSynapses):
         if changes := parameters.changed(self, self.rule):
             self._change_parameters(changes)
         self._check_values()
+        if FROZEN not in self.variables and may_meet_an_operation(self):
+            self._allow_freezing()  # it may call freeze(), and code cannot change during a run
         set_up, dts = self._set_up, {side: getattr(self, side).clock.dt_ for side in SIDES}
         if not set_up.started and dts["pre"] != dts["post"]:
             self._share_traces(set())
@@ -265,6 +268,11 @@ class PlasticSynapses(CheckpointedSynapses):
 
     def _set_frozen(self, where: Any, frozen: bool) -> None:
         super().check_variable_write(self.variables[self._code.weight])
+        if FROZEN not in self.variables and getattr(self.variables["N"].device, "is_running", False):
+            raise InputError(
+                f"{self.name} can be frozen for the first time only between runs or in a network operation. "
+                "To freeze it here, call resume() once before the run."
+            )
         self._allow_freezing()
         self.state(FROZEN).set_item(where, frozen, namespace=get_local_namespace(2))
 
