@@ -299,6 +299,25 @@ def test_a_feed_in_the_wrong_unit_is_refused(table):
     assert (cell.v_[0], cell.I_[0]) == (0.005, 2)
 
 
+def test_a_feed_that_cannot_take_effect_is_refused():
+    with rb.Simulation("numpy") as simulation:
+        cells = NeuronGroup(1, "v : 1\ntwice = 2 * v : 1", threshold="False", reset="")
+        synapses = rb.PlasticSynapses(cells, cells, "pair")
+        synapses.connect()
+    for probe, cause in [
+        ((cells, "i"), "cannot change during a run"),
+        ((cells, "twice"), "not stored"),
+        ((cells, "V"), "Unknown variable"),
+        ((cells[:1], "v"), "the whole of that"),
+        ((synapses, "a_plus_stdp"), "a_plus"),
+        ((synapses, "axonal_delay_stdp"), "Assign it instead"),
+    ]:
+        with pytest.raises(rb.InputError, match=cause):
+            simulation.run(1, feed={probe: [[-1]]})
+    with pytest.raises(rb.InputError, match="neither a time nor a whole number"):
+        simulation.run(2.0)
+
+
 def noisy(target, **options):
     with rb.Simulation(target, **options) as simulation:
         cells = NeuronGroup(3, "v : 1")

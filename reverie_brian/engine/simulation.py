@@ -1,7 +1,6 @@
 """A Brian2 network on a device of its own, with feeds and records."""
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Self
@@ -39,7 +38,7 @@ from reverie_brian.engine.stepping.plan import Plan
 from reverie_brian.engine.stepping.planning import plan_for
 from reverie_brian.engine.stepping.preparation import Namespace
 from reverie_brian.engine.stepping.running import Progress, Report, after_run, empty_profile, run_plan
-from reverie_brian.errors import InputError
+from reverie_brian.errors import InputError, unknown
 
 Probe = tuple[Group, str]  # a group, and the name of one of its variables
 
@@ -118,7 +117,7 @@ class Simulation:
         feed: Mapping[Probe, ArrayLike] | None = None,
         record: Sequence[Probe] = (),
         into: Mapping[Probe, np.ndarray] | None = None,
-        every: int = 1,
+        every: int | Quantity = 1,
         report: Report = None,
         report_period: Quantity = 10 * second,
         profile: bool = False,
@@ -132,10 +131,11 @@ class Simulation:
         the run is interrupted. The other arguments are those of Brian2's `run`.
         """
         steps = self._count_steps(length)
+        every = self._count_steps(every)
         if every < 1 or steps % every:
             raise InputError(f"A run of {steps} steps cannot be cut into stretches of {every}.")
         rows, first = steps // every, self.step
-        feeds = [self._transfer(probe, values, rows) for probe, values in feed.items()] if feed else []
+        feeds = [self._feed(probe, values, rows) for probe, values in feed.items()] if feed else []
         filled = [self._own_table(probe, table, rows) for probe, table in into.items()] if into else []
         records = self._new_tables(record, rows)
         work, end = Work(feeds, records + filled, every, first), (first + steps) * self._dt.item()
@@ -227,13 +227,11 @@ class Simulation:
         self._has_jumped = False
 
     def _count_steps(self, length: int | Quantity) -> int:
-        if isinstance(length, Quantity):
-            if not have_same_dimensions(length, second):
-                raise InputError(f"A run's length is a time or a number of steps, but is {length!r}.")
+        if isinstance(length, Quantity) and have_same_dimensions(length, second) and math.isfinite(length):
             length = math.ceil(float(length) / self._dt.item() - 1e-4)
-        if length < 0:
-            raise InputError("A run cannot have a negative length.")
-        return operator.index(length)
+        if not isinstance(length, int | np.integer) or length < 0:
+            raise InputError(f"{length!r} is neither a time nor a whole number of steps, from zero up.")
+        return int(length)
 
     def _transfer(self, probe: Probe, values: ArrayLike, rows: int) -> Transfer:
         variable = self._variable(*probe)
@@ -244,6 +242,14 @@ class Simulation:
             raise InputError(
                 f"The table for {probe[1]!r} has shape {table.shape}, not {(rows, variable.size)}."
             )
+        return table, variable
+
+    def _feed(self, probe: Probe, values: ArrayLike, rows: int) -> Transfer:
+        table, variable = self._transfer(probe, values, rows)
+        if variable.read_only or (variable.name == "delay" and variable.constant):
+            raise InputError(f"{probe[1]!r} cannot change during a run, so it cannot be fed.")
+        if hasattr(variable, "check_feed"):
+            variable.check_feed(table)
         return table, variable
 
     def _own_table(self, probe: Probe, table: np.ndarray, rows: int) -> Transfer:
@@ -263,9 +269,19 @@ class Simulation:
 
     def _variable(self, group: Group, name: str) -> ArrayVariable:
         variable = group.variables.get(name)
-        own = isinstance(variable, ArrayVariable) and variable.device is self._device
-        if not own or (variable.owner != group and variable.owner.id != group.id):
-            raise InputError(f"{name!r} is not a stored variable of {group.name!r} in this simulation.")
+        if variable is None:
+            raise unknown(f"variable of {group.name}:", name, [n for n in group.variables if n[0] != "_"])
+        if not isinstance(variable, ArrayVariable):
+            raise InputError(
+                f"{name!r} is not stored, so it cannot be fed. To record it, use a StateMonitor."
+            )
+        if variable.device is not self._device:
+            raise InputError(f"{group.name!r} was not made inside this simulation's block.")
+        if variable.owner != group and variable.owner.id != group.id:
+            raise InputError(
+                f"{name!r} of {group.name!r} is stored in {variable.owner.name!r}, as {variable.name!r}. "
+                "Feed or record the whole of that, or use a StateMonitor."
+            )
         if variable.read_only and variable.dynamic and not variable.constant:
             raise InputError(f"{group.name!r} is a monitor. Read its {name!r} after the run.")
         return variable

@@ -40,6 +40,13 @@ class _ParameterView(VariableView):
 
 
 class _ParameterVariable(ArrayVariable):
+    def check_feed(self, table: np.ndarray) -> None:
+        name, rule = self.name.removesuffix(declared("")), self.owner.rule
+        if name in {"w0", *delay_names(rule)}:
+            raise InputError(f"{name} is used before a run, so it cannot be fed. Assign it instead.")
+        for value in (table.min(), table.max()) if table.size else ():
+            with_changes(rule, {name: float(value)})
+
     def get_addressable_value(self, name: str, group: Group) -> VariableView:
         return _ParameterView(name, self, group)
 
