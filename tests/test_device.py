@@ -165,6 +165,45 @@ def test_counts_of_synapses_follow_a_later_connect(device):
         assert list(cells.v) == [count, count]
 
 
+def test_new_spikes_given_in_a_network_operation_are_played(device):
+    source = SpikeGeneratorGroup(2, [0], [1] * ms)
+    spikes = SpikeMonitor(source)
+
+    def renew(t):
+        source.set_spikes([1, 0, 1], t + [1, 2, 3] * ms)
+
+    Network(source, spikes, brian2.NetworkOperation(renew, dt=5 * ms)).run(10 * ms)
+    assert list(spikes.t / ms) == pytest.approx([1, 2, 3, 6, 7, 8])
+
+
+def test_a_run_method_that_is_set_between_runs_is_called(device):
+    cells, calls = NeuronGroup(1, "v : 1"), []
+    runner, network = cells.run_regularly("v += 1"), Network(cells)
+    network.run(0.2 * ms)
+    runner.run = lambda: calls.append(cells.v[0])
+    network.run(0.2 * ms)
+    assert calls == [2, 2]
+
+
+def test_synapses_that_are_rewired_between_runs_reach_their_new_targets(device):
+    cells = NeuronGroup(2, "n : 1", threshold="i == 0", reset="")
+    synapses = Synapses(cells, cells, on_pre="n_post += 1")
+    synapses.connect(i=0, j=[0, 1])
+    network = Network(cells, synapses)
+    network.run(1 * ms)
+    synapses.variables["_synaptic_post"].set_value(0)
+    network.run(1 * ms)
+    assert list(cells.n) == [30, 10]
+
+
+def test_a_narrow_integer_wraps_as_it_is_assigned(device):
+    cells = NeuronGroup(1, "a : integer\nb : integer", dtype={"a": np.uint8})
+    cells.a = 200
+    cells.run_regularly("a += 100; b = a")
+    Network(cells).run(0.1 * ms)
+    assert cells.b[0] == 44
+
+
 def test_a_finished_network_keeps_no_object_alive(device):
     cells = NeuronGroup(1, "v : 1", threshold="True", reset="", dt=1 * ms)
     synapses, spikes = Synapses(cells, cells, on_pre="v += 1"), SpikeMonitor(cells)
@@ -258,6 +297,20 @@ def test_restored_trials_have_new_noise_unless_asked_for_the_same(device, before
     assert all_differ(trial(5), first)
     network.restore(restore_random_state=True)
     assert trial(5) == first
+
+
+def test_numpys_seed_also_governs_a_network_that_has_run(device):
+    network, trial = noise()
+    trial(1)
+    network.store()
+
+    def seeded(number):
+        network.restore()
+        np.random.seed(number)
+        return trial(5)
+
+    assert seeded(1) == seeded(1)
+    assert all_differ(seeded(1), seeded(2))
 
 
 def test_watching_a_network_does_not_change_its_noise(device):

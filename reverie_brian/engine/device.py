@@ -43,7 +43,7 @@ class EngineDevice(RuntimeDevice):
         self.uncompiled: dict[str, str] = {}
         self.build_options: dict[str, object] = {}
         self.preparing: BrianObject | None = None
-        self.version = 0
+        self.version, self.is_running = 0, False
         self._revisions: weakref.WeakKeyDictionary[ArrayVariable, int] = weakref.WeakKeyDictionary()
         self._mirror = Mirror() if target == "cuda" else None
 
@@ -150,11 +150,12 @@ class EngineDevice(RuntimeDevice):
         self.streams.restore({})
 
     def get_random_state(self) -> dict[str, object]:
-        return {**super().get_random_state(), "streams": self.streams.state()}
+        return {**super().get_random_state(), "streams": self.streams.state(), "mark": self.streams.mark}
 
     def set_random_state(self, state: dict) -> None:
         super().set_random_state(state)
         self.streams.restore(state.get("streams", {}))
+        self.streams.mark = state.get("mark", ())
 
     # Code.
 

@@ -42,7 +42,7 @@ class Arguments:
         self.declarations: list[str] = []
         self.places: dict[Hashable, int] = {}
         self.length = 0
-        self.offsets: dict[int, Callable[[], int]] = {}  # the words that alone change after a jump in time
+        self.offsets: dict[int, Callable[[], int]] = {}  # the words that follow a cursor
         self._names: dict[Hashable, str] = {}
 
     def array(self, variable: ArrayVariable) -> str:

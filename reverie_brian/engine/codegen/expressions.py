@@ -157,6 +157,7 @@ class Expressions:
         """The key and the counter of a call site."""
         draws = self.draws
         key = self.arguments.integer(("key", site), "key", lambda: draws.stream.key(site))
+        self.arguments.offsets[self.arguments.places["key", site]] = lambda: draws.stream.key(site)
         drawn = self.arguments.integer("drawn", "drawn", lambda: draws.stream.offset)
         self.arguments.offsets[self.arguments.places["drawn"]] = lambda: draws.stream.offset
         return f"{key}, step + {drawn}"

@@ -25,6 +25,7 @@ _NUMPY_DRAWS: dict[str, Callable[..., np.ndarray]] = {
 }
 _REPLACEMENTS = {"rand": "_uniform", "randn": "_normal", "poisson": "_poisson"}
 StreamState = tuple[int, int, int]  # entropy, number and position
+Mark = tuple[int, ...]  # enough of the state of NumPy's generator to tell that it has moved
 
 
 class Stream(Cursor):
@@ -46,7 +47,8 @@ class Stream(Cursor):
 class Streams:
     """A device's streams, by the names of their objects, as Brian2's stored states are.
 
-    Without a seed of their own they take their keys from NumPy's generator, which `seed()` governs.
+    Without a seed of their own they take their keys from NumPy's generator, which `seed()` governs, and take
+    new ones whenever that has been seeded or drawn from between two runs.
     """
 
     def __init__(self, seed: int | None = None) -> None:
@@ -55,6 +57,7 @@ class Streams:
             UUID, int
         ] = {}  # the order in which objects get their streams, if not the schedule's
         self._named: dict[str, Stream] = {}
+        self.mark: Mark = ()
 
     def of(self, name: str, owner: UUID) -> Stream:
         stream = self._named.get(name)
@@ -63,6 +66,14 @@ class Streams:
             stream = self._named[name] = Stream(entropy, 0 if self.seed is None else len(self._named))
         stream.owner = owner
         return stream
+
+    def begin_run(self) -> None:
+        if self.seed is None and _numpy_mark() != self.mark:
+            self._named = {}
+
+    def end_run(self) -> None:
+        if self.seed is None:
+            self.mark = _numpy_mark()
 
     def forget_namesakes(self, owners: Mapping[str, UUID]) -> None:
         """Drop the streams of earlier objects with these names, which a stored state must not pass on."""
@@ -75,6 +86,11 @@ class Streams:
 
     def restore(self, state: Mapping[str, StreamState]) -> None:
         self._named = {name: Stream(*fields) for name, fields in state.items()}
+
+
+def _numpy_mark() -> Mark:
+    state = np.random.get_bit_generator().state["state"]
+    return (state["pos"], *state["key"][:3].tolist()) if "key" in state else tuple(state.values())
 
 
 def new_seed() -> int:

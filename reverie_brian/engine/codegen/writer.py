@@ -211,11 +211,15 @@ class Writer:
         if statement.op != "=":
             value = arithmetic(_OPERATORS[statement.op], old, value)
         new = value.to(old.type)
-        return (
-            f"{old.code} = {new};"
-            if flag is None
-            else f"{old.code} = {self._terms[flag].code} ? {new} : {old.code};"
-        )
+        if (
+            name in self.analysis.used_names
+            and old.type == INT
+            and np.dtype(self.variables[name].dtype) != np.int32
+        ):
+            new = f"({storage_type(self.variables[name].dtype)}){new}"  # a narrow integer wraps at once
+        if flag is not None:
+            new = f"{self._terms[flag].code} ? {new} : {old.code}"
+        return f"{old.code} = {new};"
 
     def _sum(self, name: str, operator: str, value: Term, flag: str | None) -> str:
         """It goes straight to memory, so two names for one element both count."""

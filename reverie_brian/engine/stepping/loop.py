@@ -54,7 +54,7 @@ class Loop:
         """Take note that numbers or arrays have changed."""
 
     def follow_cursors(self) -> None:
-        """Take note that nothing but the cursors' offsets has changed."""
+        """Take note that nothing has changed but the streams and the cursors' offsets."""
 
     def begin(self, work: Work) -> None:
         pass

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
-from brian2 import Network
+from brian2 import Network, SpikeGeneratorGroup
 
 from reverie_brian.engine.codegen.cursor import Cursor
 from reverie_brian.engine.codegen.streams import Streams
 from reverie_brian.engine.host.workers import stop_if_abandoned
-from reverie_brian.engine.internals import stop_requested
+from reverie_brian.engine.internals import stop_requested, take_new_spikes
 from reverie_brian.engine.stepping.clocks import Clocks
 from reverie_brian.engine.stepping.interrupts import HeldInterrupt
 from reverie_brian.engine.stepping.loop import Loop, Slot, Work
@@ -23,6 +23,7 @@ class Host(Protocol):
 
     version: int
     streams: Streams
+    is_running: bool
 
 
 class Watcher(Protocol):
@@ -41,6 +42,7 @@ class Plan:
         self.uncompiled = {slot.name: slot.obstacle for slot in slots if slot.obstacle}
         self.runs_users_code = any(not s.kernel or s.kernel.analysis.user_functions for s in slots)
         self._in_numpy = [slot.kernel.in_numpy() for slot in slots if slot.kernel and slot.obstacle]
+        self._generators = [slot.owner for slot in slots if isinstance(slot.owner(), SpikeGeneratorGroup)]
         self._lines, self._drawing = [], []
         for slot in slots:
             owner, step = slot.owner(), clocks.steps[slot.clock]
@@ -53,7 +55,7 @@ class Plan:
         self._drawing.sort(key=lambda drawing: host.streams.ranks.get(drawing[2], 0))
         self._cursors: list[Cursor] = []
         self._bound_to: object = None
-        self._offsets: list[int] = []
+        self._offsets: list[object] = []
         self._slice = 1
 
     def realign_streams(self) -> None:
@@ -71,10 +73,13 @@ class Plan:
         is_over, is_stopped = not self.clocks.unfinished(), False
         with HeldInterrupt() as interrupt:
             call = partial(self._call, network, interrupt, watcher is not None)
+            if self._drawing:
+                self.host.streams.begin_run()
             self._bind()
             self.loop.begin(work)
             self.loop.enter()
             try:
+                self.host.is_running = True
                 while not (is_over or is_stopped or interrupt.heard):
                     stop_if_abandoned()
                     started = time.perf_counter()
@@ -85,8 +90,11 @@ class Plan:
                             self._outside(network, watcher.look)
                     is_stopped = watcher is not None and stop_requested(network)
             finally:
+                self.host.is_running = False
                 self._leave(network)
                 self.loop.end(work)
+                if self._drawing:
+                    self.host.streams.end_run()
         return not is_stopped
 
     def _adapt_slice(self, elapsed: float, watcher: Watcher | None) -> None:
@@ -100,11 +108,10 @@ class Plan:
         """Point every cursor at its clock, and fill in the arguments again if anything has changed."""
         self._cursors = []
         state: list[object] = [self.host.version]
-        offsets = []
+        offsets: list[object] = []
         for draws, name, owner, step in self._drawing:
             draws.stream = stream = self.host.streams.of(name, owner)
-            state.append(stream)
-            offsets.append(stream.attach(step))
+            offsets += stream, stream.attach(step)
             self._cursors.append(stream)
         for line, step in self._lines:
             state.append(line.revision)
@@ -129,6 +136,8 @@ class Plan:
         self._leave(network)
         try:
             action()
+            for generator in self._generators:
+                take_new_spikes(generator())
         finally:
             self._bind()
             self.loop.enter()

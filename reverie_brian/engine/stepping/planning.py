@@ -140,7 +140,11 @@ def _prepare_object(device: Planner, preparation: Preparation, part: BrianObject
 def _code_of(part: BrianObject) -> object:
     own = vars(part)
     code = own.get("codeobj")
-    return code if isinstance(code, Kernel) else code is None, getattr(own.get("queue"), "handed_over", None)
+    return (
+        code if isinstance(code, Kernel) else code is None,
+        "run" in own,
+        getattr(own.get("queue"), "handed_over", None),
+    )
 
 
 def _slot(device: Planner, part: BrianObject, clock: int) -> Slot | None:
