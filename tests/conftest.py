@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -92,3 +93,11 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def ctrl_c():
+    """Make Ctrl-C work here and in child processes: a run started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

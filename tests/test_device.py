@@ -534,6 +534,7 @@ def test_new_values_sizes_seeds_and_inputs_need_no_compile(tmp_path, monkeypatch
     assert built[0] == built[1]
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_the_script_with_no_result(tmp_path):
     script = """if True:
         import reverie_brian

@@ -179,6 +179,7 @@ def test_the_users_device_clock_preferences_and_random_state_are_untouched(targe
     np.testing.assert_array_equal(np.random.get_state()[1], state)
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_raises_and_leaves_the_model_between_two_steps(target):
     with rb.Simulation(target) as simulation:
         counter = simulation.add(NeuronGroup(1, "early : 1\nlate : 1"))
