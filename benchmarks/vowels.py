@@ -34,8 +34,8 @@ if __name__ == "__main__":
     if "--choose" in sys.argv:
         for name, values in NEIGHBOURS.items():
             for value in values:
-                lobe = rb.Reservoir(preset="classify", n_in=12, **{name: value}).fit(train, labels)
-                print(f"{name} = {value}: {lobe.readout.ridge.validation_error:.5f}")
+                reservoir = rb.Reservoir(preset="classify", n_in=12, **{name: value}).fit(train, labels)
+                print(f"{name} = {value}: {reservoir.readout.ridge.validation_error:.5f}")
     else:
         test, answers = read(Path(sys.argv[1], "JapaneseVowels_TEST.ts"))
         held_out = np.arange(len(train + test)) >= len(train)

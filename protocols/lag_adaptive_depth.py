@@ -10,7 +10,7 @@ import pandas as pd
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, SKY, Claim, Outcome, panels, plot_bars
-from reverie_brian.tasks import hits, one_hot, puzzles
+from reverie_brian.tasks import hits, one_hot, symbol_tasks
 
 
 def run(
@@ -29,7 +29,7 @@ def run(
     courses, rows, claims = [], [], []
     for phase, lag in enumerate(planted):
         cues = rng.integers(n, size=block * blocks + 500)
-        echo = puzzles.echo(cues, lag, mapping, reliability, rng)
+        echo = symbol_tasks.echo(cues, lag, mapping, reliability, rng)
         inputs = np.hstack([one_hot(cues, n), one_hot(echo, n)])
         adaptive, course = rb.adapt_depth(adaptive, inputs[:-500], max_lags=max_lags, block=block)
         fixed.run(inputs[:-500])

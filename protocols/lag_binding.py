@@ -11,32 +11,30 @@ import pandas as pd
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import ORANGE, Claim, Outcome, panels, plot_bars
-from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
+from reverie_brian.tasks import last_symbol_accuracy, learn, symbol_tasks
 
 SAMPLES = [25, 75, 150, 250, 378]
-TASKS = {"Addition mod 5": puzzles.arithmetic(), "Delayed XOR": puzzles.delayed_xor()}
+TASKS = {"Addition mod 5": symbol_tasks.arithmetic(), "Delayed XOR": symbol_tasks.delayed_xor()}
 
 
 def run(target: str, seed: int, *, epochs: int = 20, repeats: int = 3) -> Outcome:
-    def accuracy(puzzle: puzzles.Puzzle, cells: float, held_out: list[list[int]], seed: int) -> float:
+    def accuracy(task: symbol_tasks.SymbolTask, cells: float, held_out: list[list[int]], seed: int) -> float:
         net = rb.LagNetwork(
-            puzzle.n_symbols, 4, coincidence_cells=cells, connection_decay=0, seed=seed, target=target
+            task.n_symbols, 4, coincidence_cells=cells, connection_decay=0, seed=seed, target=target
         )
-        learn(net, [trial for trial in puzzle.epochs(epochs, seed) if trial not in held_out])
-        return last_symbol_accuracy(net, held_out or puzzle.trials, puzzle.n_answers)
+        learn(net, [trial for trial in task.epochs(epochs, seed) if trial not in held_out])
+        return last_symbol_accuracy(net, held_out or task.trials, task.n_answers)
 
     rows, claims = [], []
-    for task, puzzle in TASKS.items():
-        folds = np.array_split(
-            np.random.default_rng(seed).permutation(puzzle.trials), min(5, len(puzzle.trials))
-        )
-        plain, bound = (accuracy(puzzle, cells, [], seed) for cells in (0, np.inf))
-        unseen = float(np.mean([accuracy(puzzle, np.inf, fold.tolist(), seed) for fold in folds]))
-        rows += [(task, "Plain", plain), (task, "Binding", bound), (task, "Binding, unseen", unseen)]
+    for name, task in TASKS.items():
+        folds = np.array_split(np.random.default_rng(seed).permutation(task.trials), min(5, len(task.trials)))
+        plain, bound = (accuracy(task, cells, [], seed) for cells in (0, np.inf))
+        unseen = float(np.mean([accuracy(task, np.inf, fold.tolist(), seed) for fold in folds]))
+        rows += [(name, "Plain", plain), (task, "Binding", bound), (task, "Binding, unseen", unseen)]
         claims += [
-            Claim.close(f"{task}: the plain rule is at chance", plain, puzzle.chance, 1e-12),
-            Claim.above(f"{task}: with all pairs it is learned", bound, 0.95),
-            Claim.below(f"{task}: unseen lines are no better than chance", unseen, puzzle.chance + 1e-12),
+            Claim.close(f"{name}: the plain rule is at chance", plain, task.chance, 1e-12),
+            Claim.above(f"{name}: with all pairs it is learned", bound, 0.95),
+            Claim.below(f"{name}: unseen lines are no better than chance", unseen, task.chance + 1e-12),
         ]
     scores = pd.DataFrame(rows, columns=["task", "network", "accuracy"])
     addition = TASKS["Addition mod 5"]

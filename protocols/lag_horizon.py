@@ -10,7 +10,7 @@ import pandas as pd
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import Claim, Outcome, panels
-from reverie_brian.tasks import last_symbol_accuracy, learn, puzzles
+from reverie_brian.tasks import last_symbol_accuracy, learn, symbol_tasks
 
 DEPTHS, DISTANCES = [1, 2, 3, 4, 6], range(1, 9)
 
@@ -20,16 +20,16 @@ def run(target: str, seed: int, *, epochs: int = 20) -> Outcome:
     for depth in DEPTHS:
         net = rb.LagNetwork(9, depth, target=target)
         for distance in DISTANCES:
-            puzzle = puzzles.delayed_cue(distance)
+            task = symbol_tasks.delayed_cue(distance)
             net.lag_connections = np.zeros((depth, 9, 9))
-            learn(net, puzzle.epochs(epochs, seed))
-            rows.append((depth, distance, last_symbol_accuracy(net, puzzle.trials, puzzle.n_answers)))
+            learn(net, task.epochs(epochs, seed))
+            rows.append((depth, distance, last_symbol_accuracy(net, task.trials, task.n_answers)))
     table = pd.DataFrame(rows, columns=["K", "distance", "accuracy"])
     within = table["distance"] <= table["K"]
     claims = [
         Claim.close("Within K ticks every answer is anticipated", table["accuracy"][within], 1, 0),
         Claim.close(
-            "Beyond K ticks the network is at chance", table["accuracy"][~within], puzzle.chance, 1e-12
+            "Beyond K ticks the network is at chance", table["accuracy"][~within], task.chance, 1e-12
         ),
     ]
 

@@ -12,7 +12,7 @@ import pandas as pd
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import Claim, Outcome, panels, plot_bars
-from reverie_brian.tasks import hits, one_hot, puzzles
+from reverie_brian.tasks import hits, one_hot, symbol_tasks
 
 RATES = {"Equal": [1, 1, 1, 1], "Halving": [1, 1 / 2, 1 / 4, 1 / 8]}
 DECAYS = {"All slow": [0.0002] * 3, "All fast": [0.01] * 3, "Fast at lag 3": [0.0002, 0.0002, 0.01]}
@@ -52,7 +52,7 @@ def run(target: str, seed: int, *, n: int = 6, repeats: int = 12) -> Outcome:
     for _ in range(repeats):
         cues, (old, new, steady) = rng.integers(n, size=20_000), (rng.permutation(n) for _ in range(3))
         for lag in (1, 4):
-            stream = inputs(n, cues, puzzles.echo(cues, lag, steady, 0.4, rng))[:300]
+            stream = inputs(n, cues, symbol_tasks.echo(cues, lag, steady, 0.4, rng))[:300]
             for name, net in by_rate.items():
                 rows.append(
                     ("rates", f"Echo at lag {lag}", name, *recalled(trained(net, stream), {lag: steady}, rng))
@@ -60,7 +60,7 @@ def run(target: str, seed: int, *, n: int = 6, repeats: int = 12) -> Outcome:
         changing = np.where(
             np.arange(len(cues)) < len(cues) - 400, old[np.roll(cues, 3)], new[np.roll(cues, 3)]
         )
-        stream = inputs(n, cues, puzzles.echo(cues, 1, steady, 0.3, rng), changing)
+        stream = inputs(n, cues, symbol_tasks.echo(cues, 1, steady, 0.3, rng), changing)
         for name, net in by_decay.items():
             scores = recalled(trained(net, stream), {1: steady, 3: new}, rng)
             rows += [

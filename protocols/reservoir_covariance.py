@@ -19,19 +19,19 @@ GROUP = np.arange(4).repeat(SIZE)
 def run(target: str, seed: int, *, eta: float = 0.001) -> Outcome:
     n, rng = len(GROUP), np.random.default_rng(seed)
     w_in = 6 * np.hstack([np.eye(4)[GROUP, :3], np.eye(n)[:, -SIZE:]])
-    lobe = rb.Reservoir(
+    reservoir = rb.Reservoir(
         w_in=w_in, connection_probability=0.5, input_bias=1, sigma=1, seed=seed, target=target
     )
-    lobe.run(rng.normal(size=(lobe.hist_depth - 1, lobe.n_in)))
-    too_early = lobe.covariance()
-    lobe.run(rng.normal(size=(1, lobe.n_in)))
-    covariance, _ = lobe.covariance() or (np.zeros((n, n)), None)
+    reservoir.run(rng.normal(size=(reservoir.hist_depth - 1, reservoir.n_in)))
+    too_early = reservoir.covariance()
+    reservoir.run(rng.normal(size=(1, reservoir.n_in)))
+    covariance, _ = reservoir.covariance() or (np.zeros((n, n)), None)
     np.fill_diagonal(covariance, np.nan)
 
-    before, spikes = lobe.w.toarray(), lobe.history.astype(float)
-    lobe.apply_covariance_rule(eta)
+    before, spikes = reservoir.w.toarray(), reservoir.history.astype(float)
+    reservoir.apply_covariance_rule(eta)
     changes = {
-        "Covariance rule": lobe.w.toarray() - before,
+        "Covariance rule": reservoir.w.toarray() - before,
         "Plain Hebbian": eta * spikes.T @ spikes / len(spikes),
     }
     same = GROUP[:, None] == GROUP
@@ -87,7 +87,7 @@ def run(target: str, seed: int, *, eta: float = 0.001) -> Outcome:
     entries = (
         pd.DataFrame(covariance).rename_axis(index="i", columns="j").stack().reset_index(name="covariance")
     )
-    return Outcome(claims, figure, pd.concat([table, entries]), {"eta": eta, **lobe.parameters})
+    return Outcome(claims, figure, pd.concat([table, entries]), {"eta": eta, **reservoir.parameters})
 
 
 if __name__ == "__main__":

@@ -22,13 +22,19 @@ def run(target: str, seed: int, *, n: int = 500, drive: float = 3.3, ticks: int 
     }
     table = pd.DataFrame({"inhibition": LEVELS})
     for case, parameters in cases.items():
-        lobe, rates = rb.Reservoir(n, n_in=1, input_bias=drive, seed=seed, target=target, **parameters), []
+        reservoir, rates = (
+            rb.Reservoir(n, n_in=1, input_bias=drive, seed=seed, target=target, **parameters),
+            [],
+        )
         for level in LEVELS:
-            lobe.reset()
-            rates.append(lobe.run(np.zeros(ticks), inhibition=level).rate_hz)
+            reservoir.reset()
+            rates.append(reservoir.run(np.zeros(ticks), inhibition=level).rate_hz)
         table[case] = rates
-    ceiling, threshold = lobe.v_rest + drive * lobe.tau_m, lobe.v_thresh + 15 * np.clip(LEVELS, 0, 3)
-    climb = np.log((ceiling - threshold) / (ceiling - lobe.v_reset)) / np.log(1 - 1 / lobe.tau_m)
+    ceiling, threshold = (
+        reservoir.v_rest + drive * reservoir.tau_m,
+        reservoir.v_thresh + 15 * np.clip(LEVELS, 0, 3),
+    )
+    climb = np.log((ceiling - threshold) / (ceiling - reservoir.v_reset)) / np.log(1 - 1 / reservoir.tau_m)
     table["Closed form"] = 1000 / (5 + np.ceil(climb))
     quiet, alone, full = (table[case].to_numpy() for case in cases)
     claims = [
@@ -51,7 +57,7 @@ def run(target: str, seed: int, *, n: int = 500, drive: float = 3.3, ticks: int 
         ax.plot(LEVELS, table[case], marker, label=case, markersize=5 if marker == "+" else 3.5)
     ax.set(xlabel="Inhibition", ylabel="Firing rate (Hz)", ylim=(0, None))
     ax.legend()
-    return Outcome(claims, figure, table, {"drive": drive, "ticks": ticks, **lobe.parameters})
+    return Outcome(claims, figure, table, {"drive": drive, "ticks": ticks, **reservoir.parameters})
 
 
 if __name__ == "__main__":

@@ -26,10 +26,10 @@ def run(
     rows = []
     for name, parameters in settings.items():
         for wiring, probability in (("Recurrent", 0.04), ("No recurrence", 0)):
-            lobe = rb.Reservoir(
+            reservoir = rb.Reservoir(
                 n, n_in=1, n_out=1, connection_probability=probability, seed=seed, target=target, **parameters
             )
-            recalled = lobe.fit(u[:train], past[:train]).predict(u[train:])
+            recalled = reservoir.fit(u[:train], past[:train]).predict(u[train:])
             rows += [
                 (name, wiring, k, np.corrcoef(recalled[:, k], past[train:, k])[0, 1] ** 2)
                 for k in range(delays)

@@ -15,10 +15,10 @@ SPIKES, TICKS = np.array([10, 50, 60, 66, 130]), np.arange(200)
 
 
 def run(target: str, seed: int) -> Outcome:
-    lobe = rb.Reservoir(w=[[0]], w_in=[[1]], sigma=0, target=target)
-    result = lobe.run(40.0 * np.isin(TICKS, SPIKES), record=("trace", "spikes"))
+    reservoir = rb.Reservoir(w=[[0]], w_in=[[1]], sigma=0, target=target)
+    result = reservoir.run(40.0 * np.isin(TICKS, SPIKES), record=("trace", "spikes"))
     ages = TICKS[:, None] - SPIKES
-    theory = np.where(ages >= 0, (1 - 1 / lobe.tau_trace) ** ages, 0).sum(axis=1)
+    theory = np.where(ages >= 0, (1 - 1 / reservoir.tau_trace) ** ages, 0).sum(axis=1)
     claims = [
         Claim.close("The neuron spikes at each pulse", result.spikes[:, 0], np.isin(TICKS, SPIKES), 0),
         Claim.close("The trace equals the closed form", result.trace[:, 0], theory, 1e-12),
@@ -45,7 +45,7 @@ def run(target: str, seed: int) -> Outcome:
         claims,
         figure,
         pd.DataFrame({"tick": TICKS + 1, "trace": result.trace[:, 0], "theory": theory}),
-        lobe.parameters,
+        reservoir.parameters,
     )
 
 

@@ -13,13 +13,13 @@ from brian2 import ms
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels
-from reverie_brian.tasks import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot, puzzles
+from reverie_brian.tasks import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot, symbol_tasks
 
 
 def trials(task: str, count: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """Rows of symbols that end in the answer, and the number of answers."""
     if task == "Conjunctive":
-        return np.array(puzzles.delayed_xor().trials)[rng.permutation(count) % 4], 2
+        return np.array(symbol_tasks.delayed_xor().trials)[rng.permutation(count) % 4], 2
     cues = rng.permutation(count) % 4
     if task == "First order":
         return np.column_stack([cues + 4, cues]), 4
@@ -52,11 +52,11 @@ def run(target: str, seed: int, *, train: int = 600, test: int = 300, pause: flo
             net = rb.LagNetwork(n, 4, coincidence_cells=cells, connection_decay=0, target=target)
             found[name] = last_symbol_accuracy(learn(net, seen.tolist()), unseen.tolist(), answers)
         for name, probability in (("Reservoir", 0.05), ("Reservoir, no recurrence", 0)):
-            lobe = rb.Reservoir(
+            reservoir = rb.Reservoir(
                 400, preset="classify", n_in=n, connection_probability=probability, seed=seed, target=target
             )
             found[name] = np.mean(
-                lobe.fit(one_hot(seen[:, :-1], n), seen[:, -1]).predict(one_hot(unseen[:, :-1], n))
+                reservoir.fit(one_hot(seen[:, :-1], n), seen[:, -1]).predict(one_hot(unseen[:, :-1], n))
                 == unseen[:, -1]
             )
         for order in (2, 5):

@@ -16,8 +16,8 @@ from .lags.depth import adapt_depth
 from .reservoir import Ensemble, Reservoir, TraceReadout
 from .rules import Rule, built_in_models, load_rule
 from .sweeps import sweep, sweep_file
-from .synapses.by_hand import STDP
 from .synapses.plastic import PlasticSynapses
+from .synapses.single import STDP
 from .tasks.sequences import learn_sequences
 from .tasks.series import classify, forecast
 

@@ -50,9 +50,9 @@ def test_an_edited_neuron_keeps_its_own_state_also_after_a_reload(edited, target
         *("[parameters]", "[parameters]\ncost = { default = 1.5 }"),
         *("s = int(v > v_thresh", "fatigue = 0.95 * fatigue + cost * s\ns = int(v > fatigue + v_thresh"),
     )
-    lobe = rb.Reservoir(model=file, w=[[0]], w_in=[[1]], sigma=0, target=target)
-    first = lobe.run(np.full(60, 2.0), record="spikes").spikes[:, 0]
-    lobe.save(tmp_path / "lobe")
+    reservoir = rb.Reservoir(model=file, w=[[0]], w_in=[[1]], sigma=0, target=target)
+    first = reservoir.run(np.full(60, 2.0), record="spikes").spikes[:, 0]
+    reservoir.save(tmp_path / "lobe")
     second = (
         rb.Reservoir.load(tmp_path / "lobe", target=target)
         .run(np.full(90, 2.0), record="spikes")
@@ -78,8 +78,8 @@ def test_a_negative_activation_learns_too(edited):
 
 
 def test_the_readouts_period_is_a_parameter():
-    lobe = rb.Reservoir(w=[[0]], w_in=[[30]], w_out=[[0.1]], sigma=0, readout_period=7)
-    weights = [lobe.run([1]) and lobe.w_out[0, 0] for _ in range(50)]
+    reservoir = rb.Reservoir(w=[[0]], w_in=[[30]], w_out=[[0.1]], sigma=0, readout_period=7)
+    weights = [reservoir.run([1]) and reservoir.w_out[0, 0] for _ in range(50)]
     # It spikes on ticks 1, 7, 13 and so on, so the output is first positive before a seventh tick at 13.
     assert (np.flatnonzero(np.diff(weights)) + 2).tolist() == [14]
 
@@ -142,7 +142,7 @@ def test_files_of_the_second_format_carry_on():
         net.prediction, lag_network(inputs, 2, pairs=np.array([[1, 4]]), **given)[1][-1]
     )
 
-    lobe = rb.Reservoir.load(saved / "reservoir_2.npz")
-    again = rb.Reservoir(**lobe.parameters, w=lobe.w, w_in=lobe.w_in, w_out=lobe.w_out)
+    reservoir = rb.Reservoir.load(saved / "reservoir_2.npz")
+    again = rb.Reservoir(**reservoir.parameters, w=reservoir.w, w_in=reservoir.w_in, w_out=reservoir.w_out)
     expected = again.run(inputs, record="v").v[21:]
-    np.testing.assert_allclose(lobe.run(inputs[21:], record="v").v, expected)
+    np.testing.assert_allclose(reservoir.run(inputs[21:], record="v").v, expected)

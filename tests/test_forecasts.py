@@ -16,7 +16,7 @@ SMALL = {"preset": "series", "n_neurons": 60}
 def test_a_delayed_synapse_hears_its_input_whole_frames_late_also_after_a_reload(target, tmp_path):
     rng = np.random.default_rng(0)
     inputs, given = rng.normal(1, 2, (90, 2)), {"input_bias": 0.5, "tau_m": 10}
-    lobe = rb.Reservoir(
+    reservoir = rb.Reservoir(
         30,
         n_in=2,
         n_out=3,
@@ -29,11 +29,11 @@ def test_a_delayed_synapse_hears_its_input_whole_frames_late_also_after_a_reload
         **given,
     )
     taps = np.hstack([np.vstack([np.zeros((3 * d, 2)), inputs])[:90] for d in range(5)])
-    expected = oracles.reservoir(taps, lobe.w.toarray(), lobe.w_in, lobe.w_out, "readout_only", **given)[
-        "output"
-    ]
-    parts = [lobe.run(inputs[:5]).output, lobe.run(inputs[5:40]).output]
-    lobe.save(tmp_path / "lobe")
+    expected = oracles.reservoir(
+        taps, reservoir.w.toarray(), reservoir.w_in, reservoir.w_out, "readout_only", **given
+    )["output"]
+    parts = [reservoir.run(inputs[:5]).output, reservoir.run(inputs[5:40]).output]
+    reservoir.save(tmp_path / "lobe")
     parts.append(rb.Reservoir.load(tmp_path / "lobe", target=target).run(inputs[40:]).output)
     assert np.ptp(expected) > 0.1
     np.testing.assert_allclose(np.vstack(parts), expected, atol=1e-9)
@@ -48,26 +48,26 @@ def test_short_delays_are_likelier_by_the_stated_factor():
 
 
 def test_sparse_input_weights_can_change_but_not_move():
-    lobe = rb.Reservoir(n_in=1, **SMALL)
-    lobe.w_in = doubled = 2 * lobe.w_in
-    np.testing.assert_array_equal(lobe.w_in, doubled)
+    reservoir = rb.Reservoir(n_in=1, **SMALL)
+    reservoir.w_in = doubled = 2 * reservoir.w_in
+    np.testing.assert_array_equal(reservoir.w_in, doubled)
     with pytest.raises(rb.InputError, match="no synapse"):
-        lobe.w_in = np.ones_like(doubled)
+        reservoir.w_in = np.ones_like(doubled)
 
 
 def test_trials_of_unequal_length_each_start_from_rest():
     rng = np.random.default_rng(0)
     trials = [rng.normal(size=frames) for frames in (150, 90, 220, 60, 75)]
     answers = [np.convolve(trial, [0, 0, 1, -2])[: len(trial)] for trial in trials]
-    lobe = rb.Reservoir(n_in=1, **SMALL).fit(trials[:3], answers[:3], washout=5)
-    together = lobe.predict(trials[3:])
+    reservoir = rb.Reservoir(n_in=1, **SMALL).fit(trials[:3], answers[:3], washout=5)
+    together = reservoir.predict(trials[3:])
     assert [len(own) for own in together] == [60, 75]
     assert max(nrmse(own[5:], answer[5:]) for own, answer in zip(together, answers[3:], strict=True)) < 0.01
-    np.testing.assert_allclose(lobe.predict(trials[4:])[0], together[1], atol=1e-12)
+    np.testing.assert_allclose(reservoir.predict(trials[4:])[0], together[1], atol=1e-12)
     with pytest.raises(rb.InputError, match="trial 1"):
-        lobe.fit(trials[:2], [answers[0], answers[2]])
+        reservoir.fit(trials[:2], [answers[0], answers[2]])
     with pytest.raises(rb.InputError, match="shortest has 60"):
-        lobe.fit(trials, answers, washout=60)
+        reservoir.fit(trials, answers, washout=60)
 
 
 def test_tuning_finds_a_far_product_without_a_look_at_the_held_out_part():

@@ -16,7 +16,7 @@ import pytest
 
 from reverie_brian.report import list_protocols
 from reverie_brian.rules import loading
-from reverie_brian.synapses import by_hand
+from reverie_brian.synapses import single
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -69,7 +69,7 @@ def test_every_protocol_is_listed():
     assert [name for name in list_protocols() if f"[{name}]" not in page] == []
 
 
-@pytest.mark.parametrize("module", [loading, by_hand])
+@pytest.mark.parametrize("module", [loading, single])
 def test_docstrings(module):
     found = doctest.testmod(module)
     assert found.attempted > 0 == found.failed

@@ -44,20 +44,20 @@ def test_it_matches_the_oracle(target, mode, extras):
         "tau_trace": 12,
         **extras,
     }
-    lobe = rb.Reservoir(sigma=0, hist_depth=100, target=target, **given, **parameters)
+    reservoir = rb.Reservoir(sigma=0, hist_depth=100, target=target, **given, **parameters)
     result, expected = (
-        lobe.run(inputs, record="spikes", **per_tick),
+        reservoir.run(inputs, record="spikes", **per_tick),
         oracles.reservoir(inputs, **given, **per_tick, **parameters),
     )
     assert 10 < result.rate_hz == pytest.approx(1000 * expected["spikes"].mean())
     np.testing.assert_array_equal(result.spikes, expected["spikes"])
     np.testing.assert_array_equal(result.spike_counts, expected["spikes"].sum(axis=1))
     close(result.output, expected["output"])
-    close([lobe.trace_pre, lobe.trace_post], [expected["trace"]] * 2)
-    close(lobe.w_out, expected["w_out"])
-    close(lobe.w.toarray(), expected["w"])
-    assert (lobe.hist_idx, lobe.hist_full) == (33, True)
-    np.testing.assert_array_equal(np.roll(lobe.history, -33, axis=0), expected["spikes"][-100:])
+    close([reservoir.trace_pre, reservoir.trace_post], [expected["trace"]] * 2)
+    close(reservoir.w_out, expected["w_out"])
+    close(reservoir.w.toarray(), expected["w"])
+    assert (reservoir.hist_idx, reservoir.hist_full) == (33, True)
+    np.testing.assert_array_equal(np.roll(reservoir.history, -33, axis=0), expected["spikes"][-100:])
 
 
 @pytest.mark.parametrize("mode", [*MODES[:2], "delta"])
@@ -71,26 +71,26 @@ def test_one_run_equals_pieces_steps_a_reload_and_a_reset(target, mode, tmp_path
         "tau_synapse": 2,
         "seed": 4,
     }
-    whole, lobe = (rb.Reservoir(target=target, **options, **given) for _ in "ab")
+    whole, reservoir = (rb.Reservoir(target=target, **options, **given) for _ in "ab")
     inputs = rng.normal(0.5, 1, (120, 3))
 
     def taught(rows):
         return {"targets": inputs[rows][:, [0, 1, 2, 0]]} if mode == "delta" else {}
 
-    got = [lobe.run(inputs[:37], **taught(slice(37))).output, *map(lobe.step, inputs[37:62])]
-    lobe.save(tmp_path / "lobe.npz")
-    lobe = rb.Reservoir.load(tmp_path / "lobe.npz", target=target)
-    got.append(lobe.run(inputs[62:]).output)
+    got = [reservoir.run(inputs[:37], **taught(slice(37))).output, *map(reservoir.step, inputs[37:62])]
+    reservoir.save(tmp_path / "lobe.npz")
+    reservoir = rb.Reservoir.load(tmp_path / "lobe.npz", target=target)
+    got.append(reservoir.run(inputs[62:]).output)
     expected = [whole.run(inputs[:37], **taught(slice(37))).output, whole.run(inputs[37:]).output]
     np.testing.assert_allclose(
         np.vstack(got), np.vstack(expected), rtol=0, atol=1e-12 if target == "cuda" else 0
     )
-    np.testing.assert_array_equal(lobe.history, whole.history)
+    np.testing.assert_array_equal(reservoir.history, whole.history)
     if mode != "recurrent_stdp":
-        lobe.reset()
-        assert (lobe.tick, lobe.hist_full, lobe.history.any()) == (0, False, False)
-        lobe.run(inputs)
-        np.testing.assert_array_equal(lobe.history, whole.history)
+        reservoir.reset()
+        assert (reservoir.tick, reservoir.hist_full, reservoir.history.any()) == (0, False, False)
+        reservoir.run(inputs)
+        np.testing.assert_array_equal(reservoir.history, whole.history)
 
 
 def test_files_in_format_1_still_open():
@@ -111,10 +111,10 @@ def test_files_in_format_1_still_open():
 
 
 def test_a_saved_reservoir_carries_on_with_the_noise_that_it_would_have_had(target):
-    lobe = rb.Reservoir.load(Path(__file__).parent / "saved/reservoir_1_noisy.npz", target=target)
-    lobe.run(np.ones((60, 1)))
+    reservoir = rb.Reservoir.load(Path(__file__).parent / "saved/reservoir_1_noisy.npz", target=target)
+    reservoir.run(np.ones((60, 1)))
     # As the release that saved it went on.
-    close(lobe.v[:4], [-111.79076139988337, -70.0, -57.3890839265016, -69.09176565190012])
+    close(reservoir.v[:4], [-111.79076139988337, -70.0, -57.3890839265016, -69.09176565190012])
 
 
 def test_one_seed_fixes_everything_on_every_target(target):
@@ -123,7 +123,7 @@ def test_one_seed_fixes_everything_on_every_target(target):
         rb.Reservoir(200, connection_probability=0.1, seed=s, target=t)
         for s, t in ((1, target), (1, "cpp"), (2, "cpp"))
     )
-    spikes = [lobe.run(inputs, record="spikes").spikes for lobe in (ours, reference, other)]
+    spikes = [reservoir.run(inputs, record="spikes").spikes for reservoir in (ours, reference, other)]
     np.testing.assert_array_equal(spikes[0], spikes[1])
     assert (ours.w != reference.w).nnz == 0 < (ours.w != other.w).nnz
     assert np.any(spikes[0] != spikes[2])
@@ -133,10 +133,12 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     found = []
     for threads in "123":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        lobe = rb.Reservoir(
+        reservoir = rb.Reservoir(
             20_000, input_gain=3, spectral_radius=10, plasticity="recurrent_stdp", target="cpp"
         )
-        found.append([lobe.run(np.ones((40, 14))).output, lobe.v, lobe.w.data, lobe.w_out])
+        found.append(
+            [reservoir.run(np.ones((40, 14))).output, reservoir.v, reservoir.w.data, reservoir.w_out]
+        )
     for arrays in found[1:]:
         for ours, theirs in zip(arrays, found[0], strict=True):
             np.testing.assert_array_equal(ours, theirs)
@@ -144,42 +146,42 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
 
 @pytest.mark.parametrize(("n", "p"), [(30, 1), (60, 0.1), (300, 0.01), (500, 0.2), (2048, 0.02)])
 def test_random_weights_have_the_stated_statistics(n, p):
-    lobe = rb.Reservoir(n, connection_probability=p, target="numpy")
-    w, possible = lobe.w.toarray(), n * (n - 1)
+    reservoir = rb.Reservoir(n, connection_probability=p, target="numpy")
+    w, possible = reservoir.w.toarray(), n * (n - 1)
     assert not w.diagonal().any()
     assert np.count_nonzero(w) == pytest.approx(possible * p, abs=4 * np.sqrt(possible * p * (1 - p)) + 1e-9)
     assert np.count_nonzero(np.triu(w)) / np.count_nonzero(w) == pytest.approx(
         0.5, abs=2 / np.sqrt(possible * p)
     )
     assert np.abs(np.linalg.eigvals(w.astype(np.float32))).max() == pytest.approx(0.9, rel=0.05)
-    assert [lobe.w_in.std(), lobe.w_out.std()] == pytest.approx(np.sqrt([2 / 14, 2 / n]), rel=0.1)
+    assert [reservoir.w_in.std(), reservoir.w_out.std()] == pytest.approx(np.sqrt([2 / 14, 2 / n]), rel=0.1)
 
 
 def test_the_noise_has_its_stated_size():
-    lobe = rb.Reservoir(2000, connection_probability=0, v_thresh=1000 * mV, tau_m=20 * ms)
-    assert lobe.run(np.zeros((150, 14)), record="v").v[-1].std() == pytest.approx(
+    reservoir = rb.Reservoir(2000, connection_probability=0, v_thresh=1000 * mV, tau_m=20 * ms)
+    assert reservoir.run(np.zeros((150, 14)), record="v").v[-1].std() == pytest.approx(
         2 / np.sqrt(1 - 0.95**2), rel=0.05
     )
 
 
 @pytest.mark.parametrize("gain", [0.3, 8])  # few spikes are counted in pairs, and many multiplied
 def test_the_covariance_and_its_rule_match_numpy(gain):
-    lobe = rb.Reservoir(
+    reservoir = rb.Reservoir(
         150, connection_probability=0.1, hist_depth=70, cov_subsample=100, input_gain=gain, w_max=0.3
     )
     inputs = np.random.default_rng(0).normal(0.3, 1, (111, 14))
-    spikes = [lobe.run(inputs[:69], record="spikes").spikes]
-    assert lobe.covariance() is None
+    spikes = [reservoir.run(inputs[:69], record="spikes").spikes]
+    assert reservoir.covariance() is None
     with pytest.raises(rb.InputError, match="needs 70 ticks"):
-        lobe.apply_covariance_rule()
-    spikes = np.vstack([*spikes, lobe.run(inputs[69:], record="spikes").spikes])[-70:]
-    matrix, neurons = lobe.covariance()
+        reservoir.apply_covariance_rule()
+    spikes = np.vstack([*spikes, reservoir.run(inputs[69:], record="spikes").spikes])[-70:]
+    matrix, neurons = reservoir.covariance()
     assert list(neurons) == sorted(set(neurons)) and len(neurons) == 100
     close(matrix, np.cov(spikes[:, neurons].T))
-    close(lobe.covariance([140, 3, 77])[0], np.cov(spikes[:, [140, 3, 77]].T))
-    w = lobe.w.toarray()
-    lobe.apply_covariance_rule(5)
-    close(lobe.w.toarray(), (w != 0) * np.clip(w + 5 * np.cov(spikes.T, bias=True), -0.3, 0.3))
+    close(reservoir.covariance([140, 3, 77])[0], np.cov(spikes[:, [140, 3, 77]].T))
+    w = reservoir.w.toarray()
+    reservoir.apply_covariance_rule(5)
+    close(reservoir.w.toarray(), (w != 0) * np.clip(w + 5 * np.cov(spikes.T, bias=True), -0.3, 0.3))
 
 
 def test_the_ensemble_sums_its_lobes_and_gates_the_fastest(target):
@@ -231,33 +233,33 @@ def test_the_readout_on_a_users_own_population(on):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda lobe: lobe.run(np.ones((5, 2))), r"shape \(ticks, 3\)"),
-        (lambda lobe: lobe.run([[1, 1, 1], [1, 1, np.nan]]), r"nan at \[1, 2\]"),
-        (lambda lobe: lobe.run(np.ones((5, 3)), inhibition=[1, 2]), "inhibition must have shape"),
-        (lambda lobe: lobe.run(np.ones((5, 3)), inhibition=np.nan), "inhibition must be a number"),
-        (lambda lobe: lobe.run(np.ones((5, 3)), reflex_eta=-1), "at least 0"),
-        (lambda lobe: lobe.run(np.ones((5, 3)), targets=np.ones((5, 4))), "plasticity='delta'"),
-        (lambda lobe: lobe.run(np.ones((5, 3)), record="spike"), "Did you mean 'spikes'"),
-        (lambda lobe: lobe.fit(np.ones((99, 3)), np.ones(98)), "targets must have shape"),
-        (lambda lobe: lobe.fit([np.ones((2, 3)), np.ones((0, 3))], [0, 1]), "Sequence 1 is empty"),
-        (lambda lobe: lobe.predict(np.ones((5, 3))), r"fit\(\) before"),
-        (lambda lobe: lobe.covariance([45]), "from 0 to 44"),
-        (lambda lobe: setattr(lobe, "w_out", np.ones((4, 44))), "shape"),
-        (lambda lobe: rb.Reservoir(10_000_000), r"needs about [\d,.]+ GB"),
-        (lambda lobe: rb.Ensemble(10_000_000), "ensemble of 4"),
-        (lambda lobe: rb.Reservoir(10, w=np.ones((9, 9))), r"shape \(10, 10\)"),
-        (lambda lobe: rb.Reservoir(10, tau_m=3 * mV), "tau_m needs a unit"),
-        (lambda lobe: rb.Reservoir(10, plasticity="hebbian"), "plasticity must be"),
+        (lambda reservoir: reservoir.run(np.ones((5, 2))), r"shape \(ticks, 3\)"),
+        (lambda reservoir: reservoir.run([[1, 1, 1], [1, 1, np.nan]]), r"nan at \[1, 2\]"),
+        (lambda reservoir: reservoir.run(np.ones((5, 3)), inhibition=[1, 2]), "inhibition must have shape"),
+        (lambda reservoir: reservoir.run(np.ones((5, 3)), inhibition=np.nan), "inhibition must be a number"),
+        (lambda reservoir: reservoir.run(np.ones((5, 3)), reflex_eta=-1), "at least 0"),
+        (lambda reservoir: reservoir.run(np.ones((5, 3)), targets=np.ones((5, 4))), "plasticity='delta'"),
+        (lambda reservoir: reservoir.run(np.ones((5, 3)), record="spike"), "Did you mean 'spikes'"),
+        (lambda reservoir: reservoir.fit(np.ones((99, 3)), np.ones(98)), "targets must have shape"),
+        (lambda reservoir: reservoir.fit([np.ones((2, 3)), np.ones((0, 3))], [0, 1]), "Sequence 1 is empty"),
+        (lambda reservoir: reservoir.predict(np.ones((5, 3))), r"fit\(\) before"),
+        (lambda reservoir: reservoir.covariance([45]), "from 0 to 44"),
+        (lambda reservoir: setattr(reservoir, "w_out", np.ones((4, 44))), "shape"),
+        (lambda reservoir: rb.Reservoir(10_000_000), r"needs about [\d,.]+ GB"),
+        (lambda reservoir: rb.Ensemble(10_000_000), "ensemble of 4"),
+        (lambda reservoir: rb.Reservoir(10, w=np.ones((9, 9))), r"shape \(10, 10\)"),
+        (lambda reservoir: rb.Reservoir(10, tau_m=3 * mV), "tau_m needs a unit"),
+        (lambda reservoir: rb.Reservoir(10, plasticity="hebbian"), "plasticity must be"),
     ],
 )
 def test_bad_input_is_refused_and_changes_nothing(call, cause):
     given, rng = matrices(2)
-    lobe, inputs = rb.Reservoir(sigma=0, **given), rng.normal(0.5, 1, (40, 3))
-    lobe.run(inputs[:15])
+    reservoir, inputs = rb.Reservoir(sigma=0, **given), rng.normal(0.5, 1, (40, 3))
+    reservoir.run(inputs[:15])
     with pytest.raises(rb.InputError, match=cause):
-        call(lobe)
+        call(reservoir)
     close(
-        lobe.run(inputs[15:]).output,
+        reservoir.run(inputs[15:]).output,
         oracles.reservoir(inputs, **given, plasticity="readout_only")["output"][15:],
     )
 
@@ -301,8 +303,8 @@ def sign_task(rng, count):
 
 def test_sequences_of_unequal_length_are_classified_also_after_a_reload(tmp_path):
     sequences, labels = sign_task(np.random.default_rng(0), 120)
-    lobe = rb.Reservoir(200, n_in=2, preset="classify").fit(sequences[:80], labels[:80])
-    lobe.save(tmp_path / "lobe")
+    reservoir = rb.Reservoir(200, n_in=2, preset="classify").fit(sequences[:80], labels[:80])
+    reservoir.save(tmp_path / "lobe")
     assert list(rb.Reservoir.load(tmp_path / "lobe").predict(sequences[80:])) == list(labels[80:])
 
 

@@ -61,9 +61,9 @@ def test_every_target_and_the_hand_driven_synapse_agree_with_python(write, targe
     rule = rb.load_rule(write("sum.toml", FILE.format(code)))
     expected = sum(factor * value for factor, value in zip(factors, values, strict=True))
     assert rb.final_weights(rule, [([0] * ms, [10] * ms)], target=target)[0] == pytest.approx(expected, 1e-12)
-    by_hand = rb.STDP(rule=rule)
-    by_hand.pre_spike(0, 0)
-    assert by_hand.post_spike(10, 0) == pytest.approx(expected, 1e-12)
+    single = rb.STDP(rule=rule)
+    single.pre_spike(0, 0)
+    assert single.post_spike(10, 0) == pytest.approx(expected, 1e-12)
 
 
 @pytest.mark.parametrize(

@@ -10,22 +10,22 @@ import reverie_brian as rb
 def filled():
     import scipy.sparse  # noqa: F401  (so that neither side is timed on an import)
 
-    lobe = rb.Reservoir(8192, seed=1, dtype=np.float32)
-    lobe.run(INPUTS)
-    return lobe, {}
+    reservoir = rb.Reservoir(8192, seed=1, dtype=np.float32)
+    reservoir.run(INPUTS)
+    return reservoir, {}
 
 
 def product():
-    lobe, result = filled()
+    reservoir, result = filled()
     with stopwatch(result):
-        matrix, _ = lobe.covariance()
+        matrix, _ = reservoir.covariance()
     return result | {"checks": {"sum": np.abs(matrix).sum(dtype=float)}}
 
 
 def numpy():
     """Only the product is timed, and NumPy finds that it is symmetric."""
-    lobe, result = filled()
-    x = lobe.history.astype(np.float32)
+    reservoir, result = filled()
+    x = reservoir.history.astype(np.float32)
     x = (x - x.mean(axis=0)) / np.float32(np.sqrt(999))
     with stopwatch(result):
         matrix = x.T @ x

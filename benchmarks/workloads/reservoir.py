@@ -12,12 +12,12 @@ SD, SD_IN, SD_OUT = 0.9 / (N * P) ** 0.5, (2 / N_IN) ** 0.5, (2 / N) ** 0.5
 def product(target="cpp"):
     import reverie_brian as rb
 
-    lobe, result = rb.Reservoir(N, connection_probability=P, seed=1, target=target), {}
+    reservoir, result = rb.Reservoir(N, connection_probability=P, seed=1, target=target), {}
     if target == "cuda":  # brian2cuda's time also leaves out starting the GPU and copying the model to it
-        lobe.step(INPUTS[0])
-        lobe.reset()
+        reservoir.step(INPUTS[0])
+        reservoir.reset()
     with stopwatch(result):
-        rate = lobe.run(INPUTS).rate_hz
+        rate = reservoir.run(INPUTS).rate_hz
     return result | {"checks": {"rate": rate}}
 
 
@@ -25,12 +25,12 @@ def recurrent_input():
     """Not timed: at full size, a tick's recurrent input must equal W times the spikes before it."""
     import reverie_brian as rb
 
-    lobe = rb.Reservoir(N, connection_probability=P, seed=1, sigma=0, input_gain=3)
-    lobe.run(INPUTS[:30])
-    result = lobe.run(INPUTS[30:37], record=("spikes", "v"))
+    reservoir = rb.Reservoir(N, connection_probability=P, seed=1, sigma=0, input_gain=3)
+    reservoir.run(INPUTS[:30])
+    result = reservoir.run(INPUTS[30:37], record=("spikes", "v"))
     before, after = result.v[-2:].astype(float)
-    found = after - before - (lobe.v_rest - before) / lobe.tau_m - 3 * lobe.w_in @ INPUTS[36]
-    expected, free = lobe.w @ result.spikes[-2].astype(np.float32), ~result.spikes.any(axis=0)
+    found = after - before - (reservoir.v_rest - before) / reservoir.tau_m - 3 * reservoir.w_in @ INPUTS[36]
+    expected, free = reservoir.w @ result.spikes[-2].astype(np.float32), ~result.spikes.any(axis=0)
     error = np.abs(found - expected)[free].max() / expected.std()
     assert error < 1e-3, error  # single precision allows about 1e-4 of the input's spread
     return {"error": error}

@@ -30,15 +30,17 @@ def run(arguments: Namespace) -> None:
     messages.print(series.reading)
     with staged(arguments.out) as stage, style():
         result, names = run_series(series, model=model, **options, **parameters)
-        lobe = result.reservoir
+        reservoir = result.reservoir
         used = {
             "file": arguments.file,
             "reading": series.reading,
             "model": model.stored,
             **options,
-            **lobe.parameters,
+            **reservoir.parameters,
         }
-        save_result(stage, "reservoir", _figure(result, names), result.scores, used, lobe.target, lobe.seed)
+        save_result(
+            stage, "reservoir", _figure(result, names), result.scores, used, reservoir.target, reservoir.seed
+        )
         columns = {"actual": result.actual, **result.predicted}
         table = pd.concat(
             {model: pd.DataFrame(values, columns=names) for model, values in columns.items()}, axis=1
@@ -50,7 +52,7 @@ def run(arguments: Namespace) -> None:
         if result.future is not None:
             named = result.future.assign(column=[names[k] for k in result.future["column"]])
             write_csv(named, stage / "reservoir_future.csv")
-        lobe.save(stage / "reservoir.npz")
+        reservoir.save(stage / "reservoir.npz")
     write_csv(result.scores, sys.stdout)
     if result.tuned:
         chosen = ", ".join(f"{name} = {value:g}" for name, value in result.tuned.items())

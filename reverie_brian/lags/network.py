@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from reverie_brian.engine import Simulation, check_seed, require_memory
 from reverie_brian.engine.portable import connect_all
-from reverie_brian.engine.resident import ResidentModel
+from reverie_brian.engine.simulated_model import SimulatedModel
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, read_only
@@ -25,7 +25,7 @@ _FORMAT = ("LagNetwork", 2)
 _RECALL = "a_0 = recalling * u + (1 - recalling) * a_0"
 
 
-class LagNetwork(ResidentModel):
+class LagNetwork(SimulatedModel):
     """On each tick t, with input u and one matrix W_k for each lag k = 1 … K::
 
         p_t = Σ_k W_k a_{t−k}

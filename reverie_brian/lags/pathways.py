@@ -10,7 +10,7 @@ from reverie_brian.lags.model import decay_statements, for_lags, statements
 from reverie_brian.rules import checked_number
 from reverie_brian.rules.cell_models import CellModel
 from reverie_brian.rules.statements import evaluate
-from reverie_brian.synapses.attach import last_step_of
+from reverie_brian.synapses.groups import last_step_of
 
 # A scale below this is folded into the weights. As a power of two it rounds nothing.
 _SMALL = 2.0**-40

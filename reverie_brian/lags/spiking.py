@@ -10,7 +10,7 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.lags.model import KIND, PER_LAG, per_lag, resolve
 from reverie_brian.lags.pathways import STAGE, Activity, LagPathways
 from reverie_brian.rules.cell_models import built_in_model
-from reverie_brian.synapses.attach import (
+from reverie_brian.synapses.groups import (
     RefreshedSynapses,
     check_spiking,
     check_unchanged,

@@ -13,8 +13,8 @@ from reverie_brian.io.archive import Archive, load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, checked_series
 from reverie_brian.io.files import PathLike
 from reverie_brian.reservoir.driver import Result
-from reverie_brian.reservoir.lobe import Reservoir
 from reverie_brian.reservoir.model import KIND, resolve
+from reverie_brian.reservoir.reservoir import Reservoir
 from reverie_brian.reservoir.sizing import check_size, with_given_sizes
 from reverie_brian.rules.cell_models import CellModel, load_model
 from reverie_brian.rules.statements import evaluate

@@ -13,7 +13,7 @@ from reverie_brian.io.arrays import checked_array
 from reverie_brian.reservoir import weights
 from reverie_brian.reservoir.model import KIND, resolve
 from reverie_brian.rules.cell_models import CellModel, built_in_model
-from reverie_brian.synapses.attach import (
+from reverie_brian.synapses.groups import (
     RefreshedSynapses,
     check_spiking,
     check_unchanged,

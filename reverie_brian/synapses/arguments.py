@@ -10,7 +10,7 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.arithmetic import names_in
 from reverie_brian.rules.placement import Varying, unknown_to
-from reverie_brian.synapses.attach import check_spiking
+from reverie_brian.synapses.groups import check_spiking
 from reverie_brian.synapses.parameters import delay_names
 
 _PASSED_ON = ("namespace", "multisynaptic_index", "method", "method_options", "codeobj_class")

@@ -5,7 +5,7 @@ from typing import Any
 from brian2 import NeuronGroup
 
 from reverie_brian.rules.code import RuleCode
-from reverie_brian.synapses.attach import one_to_one
+from reverie_brian.synapses.groups import one_to_one
 from reverie_brian.synapses.neuron_side import Always
 
 

@@ -23,7 +23,7 @@ from reverie_brian.engine.portable import (
 )
 from reverie_brian.rules import SIDES
 from reverie_brian.rules.code import RuleCode, declared
-from reverie_brian.synapses.attach import RefreshedSynapses
+from reverie_brian.synapses.groups import RefreshedSynapses
 from reverie_brian.synapses.traces import NeuronTraces
 
 # For the index of a synapse's variable, that by which a relay reaches it. Brian2 cannot index an index,

@@ -1,6 +1,6 @@
 """Tasks for the lag network and the reservoir, each beside plain baselines."""
 
-from reverie_brian.tasks import puzzles
+from reverie_brian.tasks import symbol_tasks
 from reverie_brian.tasks.sequences import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot
 from reverie_brian.tasks.series import delay_line, narma10, nrmse
 from reverie_brian.tasks.trains import poisson_pairs
@@ -16,5 +16,5 @@ __all__ = [
     "delay_line",
     "narma10",
     "nrmse",
-    "puzzles",
+    "symbol_tasks",
 ]

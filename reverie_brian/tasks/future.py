@@ -20,7 +20,7 @@ def check_room(frames: int, split: int, ahead: int, washout: int) -> None:
 
 
 def beyond_the_end(
-    lobe: Reservoir, inputs: np.ndarray, targets: np.ndarray, split: int, ahead: int, washout: int
+    reservoir: Reservoir, inputs: np.ndarray, targets: np.ndarray, split: int, ahead: int, washout: int
 ) -> pd.DataFrame:
     """Each distance has a readout of its own, so that errors do not feed on themselves.
 
@@ -28,8 +28,8 @@ def beyond_the_end(
     """
     coming = np.lib.stride_tricks.sliding_window_view(targets[1:], ahead, axis=0)  # (frames, columns, ahead)
     known = split - ahead
-    lobe.fit(inputs[:known], coming[:known].reshape(known, -1), washout=washout)
-    predicted = lobe.predict(inputs[known:]).reshape(-1, *coming.shape[1:])
+    reservoir.fit(inputs[:known], coming[:known].reshape(known, -1), washout=washout)
+    predicted = reservoir.predict(inputs[known:]).reshape(-1, *coming.shape[1:])
     errors = coming[split:] - predicted[split - known : len(coming) - known]
     below, above = np.quantile(errors, [0.025, 0.975], axis=0, method="weibull")
     low, high = predicted[-1] + np.minimum(below, 0), predicted[-1] + np.maximum(above, 0)

@@ -104,11 +104,13 @@ def forecast(
     linear = Ridge.fit(taps[WASHOUT:split], targets[WASHOUT:split], stretches(split - WASHOUT), apart=True)
     fallen_back: dict[Reservoir, list[int]] = {}
 
-    def trained(lobe: Reservoir) -> np.ndarray:
-        fallen_back[lobe] = fall_back(lobe.fit(inputs[:split], targets[:split], washout=WASHOUT), linear)
-        return lobe.predict(inputs[split:])
+    def trained(reservoir: Reservoir) -> np.ndarray:
+        fallen_back[reservoir] = fall_back(
+            reservoir.fit(inputs[:split], targets[:split], washout=WASHOUT), linear
+        )
+        return reservoir.predict(inputs[split:])
 
-    lobe, predicted = _with_control(trained, options)
+    reservoir, predicted = _with_control(trained, options)
     predicted |= {"linear": linear.predict(taps[split:]), "persistence": known[split:]}
     scores = pd.DataFrame(
         [(name, nrmse(y, targets[split:])) for name, y in predicted.items()], columns=["model", "nrmse"]
@@ -118,7 +120,7 @@ def forecast(
         if ahead
         else None
     )
-    return SeriesResult(scores, targets[split:], predicted, lobe, tuned, beyond, fallen_back[lobe])
+    return SeriesResult(scores, targets[split:], predicted, reservoir, tuned, beyond, fallen_back[reservoir])
 
 
 def classify(
@@ -147,10 +149,12 @@ def classify(
         raise InputError("There must be sequences both to train on and to test on. Give more of each class.")
     train, test = ([sequences[k] for k in np.flatnonzero(part)] for part in (~held_out, held_out))
 
-    def trained(lobe: Reservoir) -> np.ndarray:
-        return lobe.fit(train, labels[~held_out]).predict(test)
+    def trained(reservoir: Reservoir) -> np.ndarray:
+        return reservoir.fit(train, labels[~held_out]).predict(test)
 
-    lobe, predicted = _with_control(trained, {"n_in": sequences[0].shape[1], "preset": preset, **options})
+    reservoir, predicted = _with_control(
+        trained, {"n_in": sequences[0].shape[1], "preset": preset, **options}
+    )
     frames = _standardised(np.vstack(sequences), np.vstack(train))
     means = segment_means(iter([frames]), np.array(list(map(len, sequences))))
     linear = Ridge.fit(means[~held_out], members[~held_out], np.arange(len(train)))
@@ -159,7 +163,7 @@ def classify(
     scores = pd.DataFrame(
         [(n, np.mean(y == labels[held_out])) for n, y in predicted.items()], columns=["model", "accuracy"]
     )
-    return SeriesResult(scores, labels[held_out], predicted, lobe)
+    return SeriesResult(scores, labels[held_out], predicted, reservoir)
 
 
 def run_series(
@@ -206,18 +210,20 @@ def _with_control(
     trained: Callable[[Reservoir], np.ndarray], options: dict[str, Any]
 ) -> tuple[Reservoir, dict[str, np.ndarray]]:
     """The reservoir, and its predictions beside those with no recurrence, and with no input delays."""
-    lobe = Reservoir(**options)
-    lobes = {"reservoir": lobe}
+    reservoir = Reservoir(**options)
+    reservoirs = {"reservoir": reservoir}
 
     def control(**changes: Any) -> Reservoir:
         return Reservoir(**options | changes)
 
-    if lobe.connection_probability or options.get("w") is not None:
-        lobes["no recurrence"] = control(connection_probability=0, w=None)
-    if lobe.input_delay:
-        lobes["no delays"] = control(input_delay=0, w_in=None)
-    found = dict(zip(lobes, in_threads(trained, list(lobes.values()), lobe.target), strict=True))
-    return lobe, {"reservoir": found["reservoir"], "no recurrence": found["reservoir"]} | found
+    if reservoir.connection_probability or options.get("w") is not None:
+        reservoirs["no recurrence"] = control(connection_probability=0, w=None)
+    if reservoir.input_delay:
+        reservoirs["no delays"] = control(input_delay=0, w_in=None)
+    found = dict(
+        zip(reservoirs, in_threads(trained, list(reservoirs.values()), reservoir.target), strict=True)
+    )
+    return reservoir, {"reservoir": found["reservoir"], "no recurrence": found["reservoir"]} | found
 
 
 def _standardised(frames: np.ndarray, training: np.ndarray) -> np.ndarray:

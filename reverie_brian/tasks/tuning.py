@@ -17,21 +17,23 @@ _NEURONS, _FRAMES = 400, 4000  # the trials are small, so that tuning takes only
 _CLEARLY_BETTER = 0.9  # times the linear model's squared error
 
 
-def fall_back(lobe: Reservoir, linear: Ridge) -> list[int]:
+def fall_back(reservoir: Reservoir, linear: Ridge) -> list[int]:
     """Give a fitted readout the linear model's weights for each target on which it is not clearly better.
 
     A small lead in validation seldom lasts once a series drifts. The result lists those targets.
     """
-    n_taps = len(linear.weights) // lobe.n_in
-    if lobe.readout is None or lobe.input_delay + 1 < n_taps:
+    n_taps = len(linear.weights) // reservoir.n_in
+    if reservoir.readout is None or reservoir.input_delay + 1 < n_taps:
         return []
-    ridge = lobe.readout.ridge
+    ridge = reservoir.readout.ridge
     columns = np.flatnonzero(ridge.errors > _CLEARLY_BETTER * linear.errors)
     # The linear model has each input's frames together, the oldest first.
     by_delay = (
-        linear.weights.reshape(lobe.n_in, n_taps, -1)[:, ::-1].swapaxes(0, 1).reshape(linear.weights.shape)
+        linear.weights.reshape(reservoir.n_in, n_taps, -1)[:, ::-1]
+        .swapaxes(0, 1)
+        .reshape(linear.weights.shape)
     )
-    first = len(ridge.weights) - lobe.n_in * (lobe.input_delay + 1)
+    first = len(ridge.weights) - reservoir.n_in * (reservoir.input_delay + 1)
     ridge.weights[:, columns] = 0
     ridge.weights[first : first + len(by_delay), columns] = by_delay[:, columns] / DIRECT
     ridge.intercept[columns] = linear.intercept[columns]
@@ -52,8 +54,8 @@ def tuned_settings(
         changed: dict[str, Any] = {**options, **settings, "n_neurons": _NEURONS, "target": target}
         return Reservoir(**changed)
 
-    def error(lobe: Reservoir) -> float:
-        readout = lobe.fit(inputs[-_FRAMES:], scaled[-_FRAMES:], washout=washout).readout
+    def error(reservoir: Reservoir) -> float:
+        readout = reservoir.fit(inputs[-_FRAMES:], scaled[-_FRAMES:], washout=washout).readout
         return readout.ridge.validation_error if readout else np.inf
 
     best, lowest = dict[str, float](), np.inf

@@ -10,12 +10,12 @@ class Cursor:
         self.position, self.offset = position, 0
         self._step = np.zeros(1, np.int64)
 
-    def attach(self, step: np.ndarray) -> int:
+    def follow(self, step: np.ndarray) -> int:
         """Follow this clock's step from here on, and return the offset."""
         self._step, self.offset = step, self.position - step.item()
         return self.offset
 
-    def detach(self) -> None:
+    def stop_following(self) -> None:
         self.position = self._step.item() + self.offset
 
     def now(self) -> int:

@@ -111,11 +111,11 @@ class Plan:
         offsets: list[object] = []
         for draws, name, owner, step in self._drawing:
             draws.stream = stream = self.host.streams.of(name, owner)
-            offsets += stream, stream.attach(step)
+            offsets += stream, stream.follow(step)
             self._cursors.append(stream)
         for line, step in self._lines:
             state.append(line.revision)
-            offsets.append(line.attach(step))
+            offsets.append(line.follow(step))
             self._cursors.append(line)
         if state != self._bound_to or self.loop.is_outdated():
             for code in self._in_numpy:
@@ -127,7 +127,7 @@ class Plan:
 
     def _leave(self, network: Network) -> None:
         for cursor in self._cursors:
-            cursor.detach()
+            cursor.stop_following()
         self.loop.leave()
         network.t_ = self.clocks.now()
 

@@ -1,4 +1,4 @@
-"""What every kind of synapse needs in order to attach to the user's own groups."""
+"""What every kind of synapse needs in order to join the user's own groups."""
 
 import math
 from typing import Any

@@ -5,7 +5,7 @@ from typing import Any
 from reverie_brian.engine.simulation import Simulation
 
 
-class ResidentModel:
+class SimulatedModel:
     """Its state stays in memory between calls, and its parameters read back as attributes."""
 
     _simulation: Simulation

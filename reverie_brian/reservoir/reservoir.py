@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.engine import check_seed, require_memory
-from reverie_brian.engine.resident import ResidentModel
+from reverie_brian.engine.simulated_model import SimulatedModel
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import Archive, load_archive, save_archive
 from reverie_brian.io.arrays import checked_array, read_only
@@ -32,7 +32,7 @@ from reverie_brian.synapses.matrices import dense_matrix
 _FORMAT = ("Reservoir", 2)
 
 
-class Reservoir(ResidentModel):
+class Reservoir(SimulatedModel):
     """Spiking neurons with a readout y = W_out S that learns from their traces. On each 1 ms tick::
 
         V ← V + (v_rest − V) / tau_m + W S + input_gain W_in u + sigma ξ;   S = V > θ
@@ -282,7 +282,7 @@ class Reservoir(ResidentModel):
 
     @classmethod
     def _restored(cls, archive: Archive, target: str | None) -> Self:
-        header, lobe = archive.header, object.__new__(cls)
+        header, reservoir = archive.header, object.__new__(cls)
         model = restored_model(KIND, header.get("model"))
         values = resolve(model, None, header["parameters"])
         w_in = archive.array("w_in", (values["n_neurons"], n_taps(values)))
@@ -290,19 +290,21 @@ class Reservoir(ResidentModel):
         targets, weights = (archive.array(name, (counts.sum(),)) for name in ("targets", "weights"))
         if counts.min() < 0 or not 0 <= targets.min(initial=0) <= targets.max(initial=0) < len(counts):
             raise InputError(f"{archive.path} is damaged: a synapse names a neuron that does not exist.")
-        lobe._build(
+        reservoir._build(
             model, values, Connections(counts, targets, weights), w_in, header["seed"], weights.dtype, target
         )
-        state = lobe._circuit.state() | lobe._circuit.learned() | {"history": lobe._driver.words}
+        state = (
+            reservoir._circuit.state() | reservoir._circuit.learned() | {"history": reservoir._driver.words}
+        )
         if values["input_delay"]:
-            state["past"] = lobe._driver.line.past
+            state["past"] = reservoir._driver.line.past
         for name, array in state.items():
             array[:] = archive.array(name, array.shape)
-        lobe.w_in, lobe._simulation.step = w_in, header["tick"]
-        transit = archive.array("in_transit", (lobe.recurrent_delay, lobe.n_neurons))
-        lobe._simulation.set_in_transit(lobe._circuit.recurrent.deliver, transit)
-        lobe.readout = header["readout"] and TrainedReadout.restored(header["readout"], archive)
-        return lobe
+        reservoir.w_in, reservoir._simulation.step = w_in, header["tick"]
+        transit = archive.array("in_transit", (reservoir.recurrent_delay, reservoir.n_neurons))
+        reservoir._simulation.set_in_transit(reservoir._circuit.recurrent.deliver, transit)
+        reservoir.readout = header["readout"] and TrainedReadout.restored(header["readout"], archive)
+        return reservoir
 
     def _input_weights(self) -> np.ndarray:
         return self._simulation.array(self._circuit.input_synapses, "w")

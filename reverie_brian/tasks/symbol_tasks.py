@@ -8,7 +8,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Puzzle:
+class SymbolTask:
     trials: list[list[int]]
     n_answers: int
 
@@ -26,20 +26,20 @@ class Puzzle:
         return [self.trials[k] for _ in range(count) for k in rng.permutation(len(self.trials))]
 
 
-def delayed_cue(distance: int, n_cues: int = 4) -> Puzzle:
+def delayed_cue(distance: int, n_cues: int = 4) -> SymbolTask:
     """A cue, a filler symbol repeated, and the cue's own answer `distance` ticks after it."""
-    return Puzzle([[n_cues + cue, *[2 * n_cues] * (distance - 1), cue] for cue in range(n_cues)], n_cues)
+    return SymbolTask([[n_cues + cue, *[2 * n_cues] * (distance - 1), cue] for cue in range(n_cues)], n_cues)
 
 
-def arithmetic(operation: Callable[[int, int], int] = int.__add__, modulus: int = 5) -> Puzzle:
+def arithmetic(operation: Callable[[int, int], int] = int.__add__, modulus: int = 5) -> SymbolTask:
     """The table of 'a + b = answer', in which the symbols after the digits are + and =."""
     pairs = product(range(modulus), repeat=2)
-    return Puzzle([[a, modulus, b, modulus + 1, operation(a, b) % modulus] for a, b in pairs], modulus)
+    return SymbolTask([[a, modulus, b, modulus + 1, operation(a, b) % modulus] for a, b in pairs], modulus)
 
 
-def delayed_xor() -> Puzzle:
+def delayed_xor() -> SymbolTask:
     """A bit, a pause, a bit, a prompt, and whether the two bits differ."""
-    return Puzzle([[2 + a, 4, 2 + b, 5, a ^ b] for a, b in product((0, 1), repeat=2)], 2)
+    return SymbolTask([[2 + a, 4, 2 + b, 5, a ^ b] for a, b in product((0, 1), repeat=2)], 2)
 
 
 def echo(
