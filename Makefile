@@ -25,17 +25,17 @@ benchmark: $(VENV)/installed
 
 # The reverie_cpp device under Brian2's own tests
 test-brian: $(VENV)/tested
-	$(BIN)/python tests/brian_suite.py reverie_cpp
+	$(BIN)/python tests/support/brian_suite.py reverie_cpp
 
 # Brian2's examples against its NumPy runtime. EXAMPLES is the examples folder of Brian2's source.
 test-examples: $(VENV)/tested
 	$(if $(EXAMPLES),,$(error Name the folder: make test-examples EXAMPLES=path/to/brian2/examples))
-	$(BIN)/python tests/brian_examples.py "$(EXAMPLES)"
+	$(BIN)/python tests/support/brian_examples.py "$(EXAMPLES)"
 
 # Random scripts against Brian2's NumPy runtime
 test-scripts: $(VENV)/tested
-	$(BIN)/python tests/compare_scripts.py 0 1000
-	$(BIN)/python tests/compare_scripts.py 1001 2000 --workers
+	$(BIN)/python tests/support/compare_scripts.py 0 1000
+	$(BIN)/python tests/support/compare_scripts.py 1001 2000 --workers
 
 # The wheels to carry to a GPU node with no network, for that node's Python
 NODE_PYTHON ?= 3.12

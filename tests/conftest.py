@@ -91,7 +91,7 @@ def anywhere(request):
 @pytest.fixture
 def stand_in(monkeypatch):
     """Run the generated CUDA logic on the CPU. This is never a GPU run."""
-    monkeypatch.setenv("CUDACXX", shlex.quote(str(Path(__file__).parent / "cuda_stand_in/nvcc.sh")))
+    monkeypatch.setenv("CUDACXX", shlex.quote(str(Path(__file__).parent / "support/cuda_stand_in/nvcc.sh")))
 
 
 @pytest.fixture

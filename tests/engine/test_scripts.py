@@ -16,7 +16,7 @@ def test_random_scripts_agree_with_brians_runtime(structure, device, monkeypatch
     try:
         for seed in range(5 * structure, 5 * structure + (3 if device == "reverie_cpp" else 1)):
             assert disagreements(seed, device, workers=seed % 5 == 1) == [], (
-                f"python tests/compare_scripts.py --show {seed}"
+                f"python tests/support/compare_scripts.py --show {seed}"
             )
     finally:
         gc.unfreeze()

@@ -25,7 +25,7 @@ def file(tmp_path):
 
 
 def test_loading_in_place_of_connect_makes_the_saved_synapses(file, device):
-    for path in (file, Path(__file__).parent / "saved/weights_1.npz"):
+    for path in (file, Path(__file__).parents[1] / "saved/weights_1.npz"):
         _cells, synapses = made(weight="strength")
         synapses.load_weights(path)
         assert [list(own[:]) for own in (synapses.i, synapses.j, synapses.strength)] == [PRE, POST, WEIGHTS]

@@ -14,7 +14,7 @@ from reverie_brian.experiments.axes import axes_of
 from reverie_brian.experiments.descent import descend
 from reverie_brian.experiments.likelihood import Measurements
 
-recovery = runpy.run_path(str(Path(__file__).parent.parent / "benchmarks/recovery.py"))
+recovery = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/recovery.py"))
 PAIRS = pd.DataFrame({"dt_ms": [5, 10, 30, -5, -10, -30], "repetitions": 60, "frequency_hz": 1})
 
 

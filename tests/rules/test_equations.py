@@ -204,7 +204,7 @@ def test_an_input_from_outside_sees_what_the_neurons_hold(write, anywhere):
 
 @pytest.mark.parametrize("name", ["calcium", "reward"])
 def test_a_released_file_with_solved_integrals_means_what_the_equations_do(name):
-    released, rng = Path(__file__).parent / f"saved/{name}_1.toml", np.random.default_rng(0)
+    released, rng = Path(__file__).parents[1] / f"saved/{name}_1.toml", np.random.default_rng(0)
     trains = [tuple(np.sort(rng.random(40)) * second for _ in range(2)) for _ in range(5)]
     old, new = rb.final_weights(released, trains), rb.final_weights(name, trains)
     assert np.ptp(old) > 0.01

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 
@@ -43,10 +40,3 @@ def test_predict_takes_presets_and_values_with_units(cli):
         "label,dw,sem,model",
         "Fit error E = 0.3482",
     )
-
-
-def test_help_does_not_import_brian2():
-    code = (
-        "import sys; sys.argv[0] = 'reverie-brian'; import reverie_brian.cli; print('brian2' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,6 +1,6 @@
 """Run the tests that ship with Brian2 on a runtime device.
 
-    python tests/brian_suite.py [DEVICE] [pytest arguments]
+    python tests/support/brian_suite.py [DEVICE] [pytest arguments]
 
 `-k test_monitor.py` picks a module, and `-n 0` does without workers. This file is also the pytest plugin.
 """

@@ -1,7 +1,7 @@
 """Compare a device with Brian2's NumPy runtime on random scripts.
 
-    python tests/compare_scripts.py 0 999 --device reverie_cpp
-    python tests/compare_scripts.py --show 17
+    python tests/support/compare_scripts.py 0 999 --device reverie_cpp
+    python tests/support/compare_scripts.py --show 17
 
 The devices `unoptimised` and `cython` are Brian2's own. They test the scripts: a disagreement there means
 that Brian2 does not define a script's result.

@@ -389,7 +389,7 @@ def test_new_spikes_are_checked_again():
 
 
 def test_the_manuals_standalone_sweep_and_its_refusals(quick_compile, capfd):
-    page = (Path(__file__).parent.parent / "docs/networks.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/networks.md").read_text(encoding="utf-8")
     Path("standalone.py").write_text(re.search(r"(?s)```text standalone.py\n(.*?)```", page)[1])
     script = runpy.run_path("standalone.py")
     assert script["weights"] == pytest.approx([0.5 + a * exp(-5 / 20) for a in (0.01, 0.02)], abs=1e-12)

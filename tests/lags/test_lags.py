@@ -97,7 +97,7 @@ def test_one_run_equals_pieces_single_ticks_copies_and_a_reload(target, coincide
 
 
 def test_a_file_in_format_1_still_opens():
-    net = rb.LagNetwork.load(Path(__file__).parent / "saved/lag_network_1.npz")
+    net = rb.LagNetwork.load(Path(__file__).parents[1] / "saved/lag_network_1.npz")
     inputs = one_hot([0, 1, 2] * 10, 3)
     pairs = np.transpose(np.triu_indices(9, 1))
     a, _, w = lag_network(inputs, 3, pairs=pairs, encoding_gain=0.5)

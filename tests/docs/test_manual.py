@@ -18,7 +18,7 @@ from reverie_brian.report import list_protocols
 from reverie_brian.rules import loading
 from reverie_brian.synapses import single
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

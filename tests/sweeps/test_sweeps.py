@@ -443,7 +443,7 @@ def test_a_folder_from_the_first_release_resumes_whole(kind, job, project):
 @pytest.fixture
 def released(project, tmp_path):
     """Two sweeps of protocols, with the points that version 0.1.0 wrote."""
-    return shutil.copytree(Path(__file__).parent / "saved/sweeps_1", tmp_path / "released")
+    return shutil.copytree(Path(__file__).parents[1] / "saved/sweeps_1", tmp_path / "released")
 
 
 @pytest.mark.filterwarnings("error:The claims of")

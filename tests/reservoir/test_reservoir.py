@@ -95,7 +95,7 @@ def test_one_run_equals_pieces_steps_a_reload_and_a_reset(target, mode, tmp_path
 
 def test_files_in_format_1_still_open():
     given, rng = matrices(0)
-    inputs, saved = rng.normal(0.5, 1, (60, 3)), Path(__file__).parent / "saved"
+    inputs, saved = rng.normal(0.5, 1, (60, 3)), Path(__file__).parents[1] / "saved"
     close(
         rb.Reservoir.load(saved / "reservoir_1.npz").run(inputs[25:]).output,
         oracles.reservoir(inputs, **given, plasticity="readout_only")["output"][25:],
@@ -111,7 +111,7 @@ def test_files_in_format_1_still_open():
 
 
 def test_a_saved_reservoir_carries_on_with_the_noise_that_it_would_have_had(target):
-    reservoir = rb.Reservoir.load(Path(__file__).parent / "saved/reservoir_1_noisy.npz", target=target)
+    reservoir = rb.Reservoir.load(Path(__file__).parents[1] / "saved/reservoir_1_noisy.npz", target=target)
     reservoir.run(np.ones((60, 1)))
     # As the release that saved it went on.
     close(reservoir.v[:4], [-111.79076139988337, -70.0, -57.3890839265016, -69.09176565190012])

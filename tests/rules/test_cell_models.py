@@ -134,7 +134,7 @@ def test_a_file_of_another_kind_is_refused():
 
 
 def test_files_of_the_second_format_carry_on():
-    saved, inputs = Path(__file__).parent / "saved", np.eye(3)[[0, 1, 1, 2] * 10]
+    saved, inputs = Path(__file__).parents[1] / "saved", np.eye(3)[[0, 1, 1, 2] * 10]
     given = {"learning_rule": "error", "error_rate": 0.1}
     net = rb.LagNetwork.load(saved / "lag_network_2.npz")
     net.run(inputs[21:])
