@@ -30,7 +30,7 @@ def run(target: str, seed: int, *, epochs: int = 20, repeats: int = 3) -> Outcom
         folds = np.array_split(np.random.default_rng(seed).permutation(task.trials), min(5, len(task.trials)))
         plain, bound = (accuracy(task, cells, [], seed) for cells in (0, np.inf))
         unseen = float(np.mean([accuracy(task, np.inf, fold.tolist(), seed) for fold in folds]))
-        rows += [(name, "Plain", plain), (task, "Binding", bound), (task, "Binding, unseen", unseen)]
+        rows += [(name, "Plain", plain), (name, "Binding", bound), (name, "Binding, unseen", unseen)]
         claims += [
             Claim.close(f"{name}: the plain rule is at chance", plain, task.chance, 1e-12),
             Claim.above(f"{name}: with all pairs it is learned", bound, 0.95),

@@ -1,6 +1,7 @@
 """Run a folder of Brian2's examples on a device, and compare each with Brian2's NumPy runtime.
 
-    python tests/support/brian_examples.py FOLDER [--device NAME] [--only PATTERN] [--jobs N] [--references DIR]
+    python tests/support/brian_examples.py FOLDER [--device NAME] [--only PATTERN] [--jobs N]
+        [--references DIR]
 
 No script is edited. Both sides start from one seed, each run is cut short, and a script ends after its first
 few runs. Until a run draws random numbers, all state must agree. From then on it must be finite, with
