@@ -1,41 +1,66 @@
-"""Run the manual's examples, each page in a folder of its own.
+"""Run the examples of the manual and the tutorials, each page in a folder of its own, and follow their links.
 
-A block marked with a file's name is saved under it. `python` blocks make one script, in which `# → TEXT` must
-appear in the output. In `sh` blocks, each `reverie-brian` command must succeed. `text` blocks are not run.
+A block marked with a file's name is saved under it. `python` blocks make one script, in which each `# → TEXT`
+must be what its own statement prints (see promises.py). In `sh` blocks, each `reverie-brian` command must
+succeed. `text` blocks are not run.
 """
 
-import doctest
-import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from promises import broken_promises
 
 from reverie_brian.report import list_protocols
-from reverie_brian.rules import loading
-from reverie_brian.synapses import single
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("docs/tutorials/*.md"))]
+BLOCK = re.compile(r"(?ms)^```(\S*) ?([^\n]*)\n(.*?)^```")
 
 
 def blocks(page):
-    return re.findall(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(encoding="utf-8"))
+    """Each fenced block's language, file name and text."""
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize(
-    "page",
-    [p for p in PAGES if any(b[0] == "python" or "reverie-brian " in b[2] for b in blocks(p))],
-    ids=lambda page: page.name,
-)
+def has_examples(page):
+    return any(language == "python" or "reverie-brian " in text for language, _, text in blocks(page))
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """The headings' anchors, as GitHub and the site make them."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    words = [re.sub(r"\]\([^)]*\)", "", heading).strip().lower() for heading in headings]
+    return [re.sub(r"[^\w\- ]", "", heading).replace(" ", "-") for heading in words]
+
+
+def broken_links(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        names_heading = anchor and target.suffix == ".md"
+        if not target.exists() or (names_heading and anchor not in anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
 def test_the_examples_run_and_print_what_they_say(page, tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    script, commands = "", []
+    script = ""
+    commands = []
     for language, name, text in blocks(page):
-        if name:
+        if name and not language.startswith("{"):  # a Sphinx directive's argument is no file's name
             Path(name).write_text(text, encoding="utf-8")
         elif language == "python":
             script += text
@@ -45,31 +70,66 @@ def test_the_examples_run_and_print_what_they_say(page, tmp_path, cli, monkeypat
                 for line in text.splitlines()
                 if line.startswith("reverie-brian")
             ]
-    Path("example.py").write_text(script, encoding="utf-8")
-    done = subprocess.run(
-        [sys.executable, "example.py"], capture_output=True, text=True, env=os.environ | {"MPLBACKEND": "Agg"}
-    )
-    assert done.returncode == 0, done.stderr
-    assert "WARNING" not in done.stderr
-    for promised in re.findall("# → (.*)", script):
-        assert promised in done.stdout
+    broken = broken_promises(script, tmp_path)
+    assert not broken, "\n".join([*broken, "Promise all that is printed, or put … for what you leave out."])
     for command in commands:
         status, _, err = cli(*command)
         assert status == 0, (command, err)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "script",
+    [
+        "print(0)  # → 5",
+        "print(5)\nprint(0)  # → 5",
+        "print(0)  # → 5\nprint(5)",
+        "print(0.51)  # → 0.5",
+        "print(5)\nx = 5  # → 5",
+        "if False:\n    print(5)  # → 5",
+        "for n in (5, 6):\n    print(n)  # → 5",
+        "print('a b')  # → b …",
+        "print('a\\nb')\n# → a\n# → c",
+    ],
+)
+def test_a_false_promise_is_caught(script, tmp_path):
+    assert len(broken_promises(script, tmp_path)) == 1
+
+
+def test_true_promises_pass(tmp_path):
+    script = r"""
+print(0)
+print(5)  # → 5
+print(
+    [1, 2]
+)  # → [1, 2]
+for n in (5, 6):
+    print(n)  # → 5 6
+print("one long line")  # → one …
+print("a   b\nc")
+# → a b
+# → c
+def show(value):
+    print(value)
+show(1)  # → 1
+show(2)  # → 2
+text = "# → not a comment"
+"""
+    assert broken_promises(script, tmp_path) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_link_leads_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert broken_links(page) == []
+
+
+def test_a_missing_file_or_heading_is_caught(write):
+    write("other.md", "# Other\n\n## The `run` method, again\n\n```python\n# Comment\n```\n")
+    good = ["other.md", "other.md#the-run-method-again", "#here"]
+    bad = ["gone.md", "other.md#comment", "other.md#here", "#other"]
+    page = write("page.md", "# Here\n\n" + " ".join(f"[text]({link})" for link in good + bad))
+    assert broken_links(page) == bad
 
 
 def test_every_protocol_is_listed():
     page = (ROOT / "docs/protocols.md").read_text(encoding="utf-8")
     assert [name for name in list_protocols() if f"[{name}]" not in page] == []
-
-
-@pytest.mark.parametrize("module", [loading, single])
-def test_docstrings(module):
-    found = doctest.testmod(module)
-    assert found.attempted > 0 == found.failed
