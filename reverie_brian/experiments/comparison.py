@@ -29,26 +29,77 @@ DEFAULT_DATA = ("sjostrom2001_frequency", "wang2005_hippocampal")
 
 @dataclass(frozen=True)
 class Comparison:
-    """Data sets are never pooled: every table has its own rows for each, and every dict its own entry."""
+    """What `compare` found: the rankings, the verdicts and every fit.
+
+    Data sets are never pooled: every table has its own rows for each, and every dict has an entry under
+    each one's name. `reverie_brian.report.save_comparison` writes it all as a report.
+
+    Attributes
+    ----------
+    ranking : DataFrame
+        A row for each `data` set and candidate `rule`, best first, with one for no plasticity.
+        `n_parameters`, `error`, `aicc`, `cv_error`, `chi2` and `p_fit` are as in `Fit`. `rank` counts from
+        1, `wins` is the share of the resamples in which it comes first, and `contender` says whether the
+        data fail to tell it from the best. `note` has any flag, or the reason why it is not ranked.
+    parameters : DataFrame
+        The `parameters` of every `Fit`, after the columns `data` and `rule`.
+    transfer : DataFrame
+        The `error` of each `rule`'s best fit to one data set (`fitted_on`) on another (`tested_on`).
+    verdicts : dict
+        What each data set shows. A verdict has the `best` candidate's name, its `p_fit`, the `contenders`,
+        the `winner` (None unless there is a clear one), and all this in words as `text`.
+    suggestions : dict
+        The next experiment, for the data sets that have one. `str` gives it in words, and its attributes
+        are the columns of `next_experiment`.
+    methods : dict of str
+        A paragraph for a paper on how the comparison was made.
+    fits : dict of dict of Fit
+        For each data set, its fits by the candidate's name, best first.
+    studies : dict
+        Each data set with the noise and the resamples by which its fits were judged.
+    settings : dict
+        The arguments of `compare` as they were used, and how each data set was read.
+    rules : dict of Rule
+        The rules as they were given, by name.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, 30, -10, -30], "dw": [0.33, 0.1, -0.22, -0.12]})
+    >>> table = table.assign(sem=0.05, repetitions=10, frequency_hz=1)
+    >>> one_form = {"pairing": "all", "multiplicative": False, "anti_hebbian": False}
+    >>> comparison = rb.compare("pair", table, fixed=one_form, bootstrap=0, target="numpy")
+    >>> comparison.verdicts["table"].winner
+    'pair'
+    >>> comparison.fits["table"]["pair"].n_parameters
+    2
+    """
 
     ranking: pd.DataFrame
     parameters: pd.DataFrame
-    transfer: pd.DataFrame  # the error on one data set of a fit to another
+    transfer: pd.DataFrame
     verdicts: dict[str, Verdict]
-    suggestions: dict[str, Suggestion]  # for the data sets that have one
-    methods: dict[str, str]  # a paragraph for a paper
-    fits: dict[str, dict[str, Fit]]  # then by name, best first
+    suggestions: dict[str, Suggestion]
+    methods: dict[str, str]
+    fits: dict[str, dict[str, Fit]]
     studies: dict[str, Study]
     settings: dict[str, object]
     rules: dict[str, Rule]
 
     @property
     def data(self) -> dict[str, Dataset]:
+        """The `Dataset` of each set of experiments, by its name."""
         return {name: study.data for name, study in self.studies.items()}
 
     @property
     def next_experiment(self) -> pd.DataFrame:
-        """The suggestions as a table, which `predict` reads."""
+        """The suggested experiments as a DataFrame, which `predict` reads.
+
+        A row has the `data` set's name and the protocol: `label`, `pre_ms`, `post_ms`, `repetitions` and
+        `frequency_hz`. `best` and `rival` name two candidates, and `best_dw` and `rival_dw` are the changes
+        that they predict. With so many `cells`, those lie `separation` standard deviations apart.
+        """
         rows = [{"data": name} | suggestion.row() for name, suggestion in self.suggestions.items()]
         return pd.DataFrame(rows, columns=["data", *(field.name for field in fields(Suggestion))])
 
@@ -67,10 +118,57 @@ def compare(
     target: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Comparison:
-    """Fit each rule (by default every built-in) in all its pairings, variants and forms, and rank them.
+    """Fit rules to experiments in all their pairings, variants and forms, and rank them.
 
-    Intervals, and how often each wins, come from refits to `bootstrap` resamples of the data. A lower
-    `most_starts` cuts the hardest searches short, which then say that they have not converged.
+    Each such version of a rule is a candidate. Candidates are ranked on each data set by Akaike's
+    criterion, χ² + 2k for k fitted parameters, beside a baseline with no plasticity. An entry of `fixed`,
+    `free` or `bounds` applies to every rule that has the parameter.
+
+    Parameters
+    ----------
+    rules : Rule, str or path, or a sequence of them
+        Rules, names of built-in ones, or TOML files. By default every built-in rule competes.
+    data : Dataset, DataFrame, str or path, or a sequence of them
+        The experiments, as `load_data` takes or gives them. Each set gets its own ranking.
+    fixed : dict, optional
+        Values to hold, by the parameter's name, such as `{"tau_y": "114 ms", "pairing": "all"}`.
+    free : sequence of str
+        Parameters to fit that are normally held. Each is sought within a factor of ten of its value,
+        unless the rule's file gives it a range.
+    bounds : dict, optional
+        Parameters to fit, each with its low and high end, such as `{"tau_x": ("10 ms", "500 ms")}`.
+    cross_validate : bool
+        Whether to work out `cv_error`, for which each protocol is predicted by a fit to the others.
+    bootstrap : int
+        The number of resamples of the data that are refitted, for the 95% intervals and for how often each
+        candidate wins. It should be at least 39, and 0 skips them.
+    most_starts : int
+        The most starting points in one search. A lower number cuts the hardest searches short, which then
+        say that they have not converged.
+    seed : int
+        The seed of the searches and of the resamples.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+    progress : callable, optional
+        It is called as `progress(done, total)` after each step. A fit takes two: its search, and its refits.
+
+    Returns
+    -------
+    Comparison
+        The rankings, the verdicts, the fits and the suggested next experiments.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, 30, -10, -30], "dw": [0.33, 0.1, -0.22, -0.12]})
+    >>> table = table.assign(sem=0.05, repetitions=10, frequency_hz=1)
+    >>> one_form = {"pairing": "all", "multiplicative": False, "anti_hebbian": False}
+    >>> comparison = rb.compare("pair", table, fixed=one_form, bootstrap=0, target="numpy")
+    >>> print(comparison.ranking[["rule", "n_parameters", "error"]].round(2))
+                rule  n_parameters  error
+    0           pair             2   0.00
+    1  no plasticity             0  18.17
     """
     rules = [rules] if isinstance(rules, Rule | str | os.PathLike) else rules
     data = [data] if isinstance(data, Dataset | pd.DataFrame | str | os.PathLike) else data

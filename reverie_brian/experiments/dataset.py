@@ -32,10 +32,44 @@ type Traces = pd.DataFrame | PathLike | None
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`table` has label, pre_ms, post_ms, repetitions, frequency_hz, dw, sem, n and protocol.
+    """A table of experiments, with the spike times of each. `load_data` makes one.
 
-    Rows that were stimulated alike have the same number under protocol. `trains` are in seconds.
-    A table may also have clamp_mv or trace. In one with train and pulse, dw is each response less 1.
+    `len` gives its number of rows.
+
+    Attributes
+    ----------
+    name : str
+        A published set's name, a file's name without its suffix, or 'table' for a DataFrame.
+    table : DataFrame
+        A row for each mean or cell. It has the `label`, one repetition's spike times `pre_ms` and
+        `post_ms`, the `repetitions` and their `frequency_hz`, the relative change `dw` (0.4 is +40%), its
+        `sem`, and the number of cells `n`. Rows that were stimulated alike have the same number under
+        `protocol`. A table may also have `clamp_mv` or `trace`. In one with `train` and `pulse`, `dw` is
+        the size of each response less 1.
+    trains : list of (ndarray, ndarray)
+        For each row, the presynaptic and the postsynaptic spike times of all its repetitions, in seconds.
+    title : str
+        What a published set measured. For your own table, this and the next three are empty.
+    citation : str
+        The paper to which the measurements belong.
+    through : str
+        The transcription from which the numbers were taken.
+    caveat : str
+        What to bear in mind when you use them.
+    reading : str
+        One line that says how the table was read.
+    voltages : list or None
+        For each row, the clamped or recorded postsynaptic potential, if the table gives one.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> data = rb.load_data("sjostrom2001_frequency")
+    >>> len(data)
+    10
+    >>> pre, post = data.trains[0]
+    >>> print(pre[:3], post[:3])
+    [ 0. 10. 20.] [1.000e-02 1.001e+01 2.001e+01]
     """
 
     name: str
@@ -53,20 +87,22 @@ class Dataset:
 
     @property
     def first_rows(self) -> np.ndarray:
-        """For each protocol, the first row that has it."""
+        """An array with, for each protocol, the position of the first row that has it."""
         return np.asarray(np.unique(self.table["protocol"], return_index=True)[1])
 
     @property
     def protocol_trains(self) -> Trains:
+        """As `trains`, but with each protocol once, in the order of their numbers."""
         return self.protocols.trains
 
     @property
     def stimuli(self) -> Stimuli:
-        """For each row."""
+        """What was done to the synapse in each row: its `trains` and any `voltages`."""
         return Stimuli(self.trains, self.voltages, "pulse" in self.table)
 
     @property
     def protocols(self) -> Stimuli:
+        """As `stimuli`, but with each protocol once, in the order of their numbers."""
         return self.stimuli.of_rows(self.first_rows)
 
 
@@ -88,15 +124,58 @@ def has_double(times: np.ndarray) -> bool:
 
 
 def built_in_data() -> dict[str, dict[str, str]]:
-    """The published data sets, each with its title, citation, source and caveat."""
+    """List the published data sets that come with the package.
+
+    Returns
+    -------
+    dict
+        For each name that `load_data` takes, a dict of its `title`, its `citation`, the transcription that
+        it came `through`, and any `caveat`.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> "wang2005_hippocampal" in rb.built_in_data()
+    True
+    >>> sorted(rb.built_in_data()["bi1998_window"])
+    ['caveat', 'citation', 'through', 'title']
+    """
     return tomllib.loads((_FOLDER / "sources.toml").read_text(encoding="utf-8"))
 
 
 def load_data(source: DataLike, *, traces: Traces = None, **options: Unpack[TableOptions]) -> Dataset:
-    """Load a published data set by name, or your own from a CSV or Excel file or a DataFrame.
+    """Load a published data set by name, or your own experiments from a table.
 
-    `columns`, `where`, `sheet` and `decimal` say how to read a table, and the result's `reading` how it was.
-    `traces` is the table of recorded potentials, if the rows name any.
+    A row is one cell, or the mean of several. The simplest table has the columns `dt_ms` (t_post − t_pre),
+    `repetitions`, `frequency_hz` and the relative change `dw`, with its `sem` and `n` if they are known.
+    The manual's page on file formats has the other columns.
+
+    Parameters
+    ----------
+    source : str, path, DataFrame or Dataset
+        A name from `built_in_data`, a CSV or Excel file, or a table. A `Dataset` is returned as it is.
+    traces : path or DataFrame, optional
+        The recorded potentials, if the rows name any under `trace`. It has a column `time_ms` or `time_s`,
+        and a column in mV for each trace.
+    **options
+        How to read a table. `columns` is a dict that gives a column, by its header or its number from 1,
+        a role such as 'sem' or 'ignore'. `where` is a dict that keeps only the rows with these values in
+        these columns. `sheet` names a workbook's sheet. `decimal` is '.' or ',', for numbers such as 1.000
+        that could be read both ways.
+
+    Returns
+    -------
+    Dataset
+        The experiments. Check its `reading`, which says how each column was taken.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, -10], "pairings": 60, "frequency_hz": 1, "LTP": [40, -20]})
+    >>> data = rb.load_data(table, columns={"LTP": "dw_percent"})
+    >>> data.table["dw"].tolist()
+    [0.4, -0.2]
     """
     if isinstance(source, Dataset):
         if any(options.values()) or traces is not None:

@@ -28,39 +28,100 @@ _VARIANCE_OF_A_RANGE = 1 / 12
 
 @dataclass(frozen=True)
 class Fit:
-    """A rule with the values that fit one data set best, and how well they do."""
+    """A rule with the values that fit one data set best, and how well they do. `fit` and `compare` make them.
+
+    Attributes
+    ----------
+    rule : Rule
+        The rule with its fitted values.
+    parameters : DataFrame
+        A row for each fitted `parameter`: its `value`, the `lower` and `upper` end of the search, and the
+        95% interval from `ci_low` to `ci_high`, all in its `unit`. `flag` says if it is on a bound or not
+        determined.
+    prediction : DataFrame
+        A row for each of the data's: its `label`, the measured `dw` and `sem`, the fitted `model`, and that
+        fit's 95% band from `low` to `high`. Cross-validation adds the `held_out` prediction.
+    error : float
+        E, the mean square of the residuals in SEMs.
+    cv_error : float
+        E, with each protocol predicted by a fit to all the others. It is NaN without cross-validation.
+    chi2 : float
+        −2 log likelihood, less a constant. With exact SEMs it is the usual χ².
+    aicc : float
+        The criterion that ranks it, lowest first. It is NaN if there are too many parameters to test.
+    p_fit : float
+        The chance of so poor a fit if the rule were true. It is NaN if the data do not show their noise.
+    sem : ndarray
+        For each row, the SEM of its mean as it was used, which may have been estimated.
+    samples : dict of ndarray
+        Each fitted parameter's values in the refits to resampled data, in SI units.
+    resampled_aicc : ndarray
+        The criterion of each of those refits.
+    candidate : Candidate
+        The version of the rule that was fitted, with the bounds of its `free` parameters in SI units.
+    optimum : Optimum
+        How the search ended: its number of `starts`, and the `confirmations` among them of the best fit.
+    target : str
+        Where the generated code ran.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, 30, -10, -30], "dw": [0.33, 0.1, -0.22, -0.12]})
+    >>> table = table.assign(sem=0.05, repetitions=10, frequency_hz=1)
+    >>> fit = rb.fit("pair", table, bootstrap=0, target="numpy")
+    >>> fit.name, fit.n_parameters, fit.converged
+    ('pair', 2, True)
+    >>> fit.prediction["model"].round(2).tolist()
+    [0.33, 0.1, -0.22, -0.12]
+    """
 
     candidate: Candidate
     rule: Rule
-    prediction: pd.DataFrame  # label, dw, sem, model, its band low and high, and any held_out
-    parameters: pd.DataFrame  # each free one's value, unit, bounds, 95% interval and flag
-    sem: np.ndarray  # for each row, that of its mean as it was used
-    chi2: float  # −2 log likelihood, less a constant. With exact SEMs, the usual χ²
-    aicc: float  # the criterion that ranks it. NaN if it has too many parameters to be tested
-    p_fit: float  # the chance of so poor a fit if the rule were true
-    error: float  # E: the mean square of the residuals, in SEMs
-    cv_error: float  # E, with each protocol predicted by a fit to all the others
+    prediction: pd.DataFrame
+    parameters: pd.DataFrame
+    sem: np.ndarray
+    chi2: float
+    aicc: float
+    p_fit: float
+    error: float
+    cv_error: float
     optimum: Optimum
-    samples: dict[
-        str, np.ndarray
-    ]  # each free parameter's values in the refits to resampled data, in SI units
+    samples: dict[str, np.ndarray]
     resampled_aicc: np.ndarray
     target: str
 
     @property
     def name(self) -> str:
+        """The rule's name. In a comparison, its variants, pairing and form follow."""
         return self.candidate.name
 
     @property
     def n_parameters(self) -> int:
+        """The number of parameters that were fitted."""
         return len(self.parameters)
 
     @property
     def converged(self) -> bool:
+        """Whether several descents reached the best fit, and the last round found none better."""
         return self.optimum.converged
 
     def predict_with_refits(self, trains: Trains) -> tuple[np.ndarray, np.ndarray]:
-        """The change under each protocol, and as (resamples, protocols) what the refits predict."""
+        """Predict other protocols with the fitted values, and with those of every refit.
+
+        Parameters
+        ----------
+        trains : sequence of (ndarray, ndarray)
+            Each protocol's presynaptic and postsynaptic spike times in seconds, as in `Dataset.trains`.
+
+        Returns
+        -------
+        best : ndarray
+            The relative change under each protocol.
+        refits : ndarray
+            The changes that the refits predict, as (resamples, protocols). Their spread is the uncertainty.
+        """
         values = {name: np.append(self.rule.numbers[name], refits) for name, refits in self.samples.items()}
         changes = ManySets(self.rule, Stimuli(trains), self.target).predict(
             values, 1 + len(self.resampled_aicc)
@@ -81,10 +142,53 @@ def fit(
     seed: int = 0,
     target: str | None = None,
 ) -> Fit:
-    """Fit the parameters that have a `fit` range or are in `free` or `bounds`, less those that are `fixed`.
+    """Fit one rule to one data set, by maximum likelihood.
 
-    The rule keeps its own pairing and variants. `form` names one of its restricted forms, such as 'minimal'.
-    Intervals come from refits to `bootstrap` resamples of the data.
+    With exact SEMs, that minimises χ² = Σ ((dw − model) / sem)². The parameters that are fitted are those
+    with a `fit` range in the rule's file, and those in `free` or `bounds`, less those that are `fixed`. The
+    rule keeps its own pairing and variants. A search that has not converged gives a warning.
+
+    Parameters
+    ----------
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    data : Dataset, DataFrame, str or path
+        The experiments, as `load_data` takes or gives them.
+    form : str, optional
+        One of the rule's restricted forms, such as the triplet rule's 'minimal'.
+    fixed : dict, optional
+        Values to hold, by the parameter's name, such as `{"tau_y": "114 ms", "pairing": "all"}`.
+    free : sequence of str
+        Parameters to fit that are normally held. Each is sought within a factor of ten of its value,
+        unless the rule's file gives it a range.
+    bounds : dict, optional
+        Parameters to fit, each with its low and high end, such as `{"tau_x": ("10 ms", "500 ms")}`.
+    cross_validate : bool
+        Whether to work out `cv_error`, for which each protocol is predicted by a fit to the others.
+    bootstrap : int
+        The number of resamples of the data that are refitted, for the 95% intervals. It should be at least
+        39, and 0 skips them.
+    seed : int
+        The seed of the search and of the resamples.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+
+    Returns
+    -------
+    Fit
+        The rule with its fitted values, their intervals, and how well it fits.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, 30, -10, -30], "dw": [0.33, 0.1, -0.22, -0.12]})
+    >>> table = table.assign(sem=0.05, repetitions=10, frequency_hz=1)
+    >>> fit = rb.fit("pair", table, bootstrap=0, target="numpy")
+    >>> print(fit.parameters[["parameter", "value"]].round(3))
+      parameter  value
+    0    a_plus   0.06
+    1   a_minus   0.03
     """
     rule, data = load_rule(rule), load_data(data)
     forms = rule.declaration.forms

@@ -11,10 +11,35 @@ COLUMNS = ["data", "rule", "form", "n_parameters", "error", "cv_error", "explain
 
 
 def leaderboard(comparison: Comparison) -> pd.DataFrame:
-    """Each rule in the form that ranks highest, of those that leave enough protocols to hold one out.
+    """Say how much of each data set each rule explains: 1 − cv_error / (the error of no plasticity).
 
-    `explained` is 1 less the held-out error over that of no plasticity. 1 is a perfect prediction, and below
-    0 it would have been better to predict no change.
+    1 is a perfect prediction of protocols that the fit has not seen, and below 0 it would have been better
+    to predict no change. Each rule is taken in the form that ranks highest, of those that leave enough
+    protocols to hold one out. `reverie_brian.report.plot_leaderboard` draws the result.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`, with cross-validation.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `data` set and `rule`, with the `form` that was taken and the share that it has
+        `explained`. `n_parameters`, `error`, `cv_error` and `converged` are as in `Fit`. Where a rule has
+        no score, `note` says why.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, 30, -10, -30], "dw": [0.33, 0.1, -0.22, -0.12]})
+    >>> table = table.assign(sem=0.05, repetitions=10, frequency_hz=1)
+    >>> one_form = {"pairing": "all", "multiplicative": False, "anti_hebbian": False}
+    >>> comparison = rb.compare("pair", table, fixed=one_form, bootstrap=0, target="numpy")
+    >>> print(rb.leaderboard(comparison)[["data", "rule", "explained"]].round(2))
+        data  rule  explained
+    0  table  pair        1.0
     """
     rows: list[dict[str, object]] = []
     for data, fits in comparison.fits.items():

@@ -20,7 +20,32 @@ from reverie_brian.synapses.parameters import delay_names
 def final_weights(
     rule: RuleLike, trains: Sequence[tuple[Any, Any]], *, target: str | None = None
 ) -> np.ndarray:
-    """The weight after each (pre, post) pair of spike trains, from the rule's `w0` and within its bounds."""
+    """Run a rule on pairs of spike trains, and give the weight that each pair leaves.
+
+    Every synapse starts at the rule's `w0`, and stays within its bounds.
+
+    Parameters
+    ----------
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    trains : sequence of (Quantity, Quantity)
+        For each synapse, its presynaptic and its postsynaptic spike times, with a unit of time.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+
+    Returns
+    -------
+    ndarray
+        The weight after each pair of trains.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> from brian2 import ms
+    >>> trains = [([0] * ms, [10] * ms), ([10] * ms, [0] * ms)]
+    >>> print(rb.final_weights("pair", trains, target="numpy").round(4))
+    [0.5061 0.4939]
+    """
     pairs = []
     for pre, post in trains:
         spikes = read_spikes({"pre": pre, "post": post}, drop_doubled=False)
@@ -44,7 +69,36 @@ def check_can_meet(rule: Rule, stimuli: Stimuli) -> None:
 
 
 def predict(rule: RuleLike, data: DataLike, *, target: str | None = None) -> pd.DataFrame:
-    """The measured and the predicted relative change of each protocol, as label, dw, sem and model."""
+    """Predict the relative change (w − w0) / w0 in each of some experiments.
+
+    An additive rule starts at w0 = 1 and has no bounds here. A rule that depends on the weight keeps its
+    own start and bounds.
+
+    Parameters
+    ----------
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    data : Dataset, DataFrame, str or path
+        The experiments, as `load_data` takes or gives them.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+
+    Returns
+    -------
+    DataFrame
+        For each row of the data, its `label`, the measured `dw` and `sem`, and the prediction as `model`.
+        `attrs["reading"]` says how the data were read.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"dt_ms": [10, -10], "repetitions": 60, "frequency_hz": 1})
+    >>> print(rb.predict("pair", table, target="numpy")[["label", "model"]].round(3))
+           label  model
+    0  1Hz_dt+10  0.364
+    1  1Hz_dt-10 -0.364
+    """
     data = load_data(data)
     table = data.table[["label", "dw", "sem"]].assign(model=predict_many(rule, data, {}, target=target)[0])
     table.attrs["reading"] = data.reading
@@ -54,7 +108,36 @@ def predict(rule: RuleLike, data: DataLike, *, target: str | None = None) -> pd.
 def predict_many(
     rule: RuleLike, data: DataLike, parameters: Mapping[str, Any], *, target: str | None = None
 ) -> np.ndarray:
-    """Predictions as (sets, protocols), where `parameters` gives an array with a value for each set."""
+    """Predict experiments as `predict` does, for many sets of parameters in one run.
+
+    Parameters
+    ----------
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    data : Dataset, DataFrame, str or path
+        The experiments, as `load_data` takes or gives them.
+    parameters : dict
+        For each parameter that varies, a flat array with a value for each set, with its unit if it has one.
+        The others keep the rule's values. A choice, a delay or a bound of the weight cannot vary.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+
+    Returns
+    -------
+    ndarray
+        The relative changes, as (sets, rows of the data).
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> from brian2 import ms
+    >>> table = pd.DataFrame({"dt_ms": [10, -10], "repetitions": 60, "frequency_hz": 1})
+    >>> print(rb.predict_many("pair", table, {"tau_plus": [10, 20, 40] * ms}, target="numpy").round(3))
+    [[ 0.221 -0.364]
+     [ 0.364 -0.364]
+     [ 0.467 -0.364]]
+    """
     rule, data = as_in_experiments(load_rule(rule)), load_data(data)
     check_can_meet(rule, data.stimuli)
     varied = {}
@@ -112,7 +195,26 @@ def variable_parameter(rule: Rule, name: str) -> Any:
 
 
 def fit_error(prediction: pd.DataFrame) -> float:
-    """E = mean(((dw − model) / sem)²) over the rows of `predict`, as in Pfister and Gerstner 2006."""
+    """Score a prediction by E = mean(((dw − model) / sem)²), as in Pfister and Gerstner 2006.
+
+    Parameters
+    ----------
+    prediction : DataFrame
+        The result of `predict`, or any table with `dw`, `sem` and `model` in every row.
+
+    Returns
+    -------
+    float
+        E. It is about 1 for a model that misses the means by no more than their noise.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> prediction = pd.DataFrame({"dw": [0.5, -0.25], "sem": [0.25, 0.25], "model": [0.25, -0.25]})
+    >>> rb.fit_error(prediction)
+    0.5
+    """
     if prediction[["dw", "sem"]].isna().any(axis=None):
         raise InputError("The fit error needs dw and sem in every row.")
     return float(np.mean(((prediction["dw"] - prediction["model"]) / prediction["sem"]) ** 2))

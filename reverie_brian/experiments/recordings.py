@@ -24,9 +24,34 @@ _BLOCK = 10  # the length of the stretches that move as one, in jitters
 def replay(
     spikes: object, rule: RuleLike = "pair", *, time_unit: str | None = None, target: str | None = None
 ) -> pd.DataFrame:
-    """The weights that a recording would leave between its units, as [post, pre]. The diagonal is NaN.
+    """Run a rule on a recording, as if each unit had a synapse onto every other.
 
-    `spikes` is anything that `read_spikes` takes or gives. The result's `attrs` say how it was read.
+    The weights start at the rule's `w0`, and do not act on the spikes. No pair of spikes crosses a trial:
+    only the weight carries over to the next.
+
+    Parameters
+    ----------
+    spikes : Spikes, path or other source
+        The recording: anything that `read_spikes` takes or gives, with at least two units.
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    time_unit : {'s', 'ms', 'us', 'min'}, optional
+        The unit of times that carry none.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+
+    Returns
+    -------
+    DataFrame
+        The final weights, with a row for each postsynaptic unit and a column for each presynaptic one. The
+        diagonal is NaN. Its `attrs` hold the `reading` of the spikes and the `target`.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> weights = rb.replay({"a": [0, 100], "b": [10, 110]}, "pair", time_unit="ms", target="numpy")
+    >>> print(weights.loc["b", "a"].round(3), weights.loc["a", "b"].round(3))
+    0.512 0.488
     """
     rule, spikes = on_spikes_alone(load_rule(rule), "replay"), _read(spikes, time_unit)
     target = _target(target, spikes, runs=1)
@@ -48,12 +73,51 @@ def surrogate_test(
     target: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pd.DataFrame:
-    """Replay a recording, and copies of it whose timing is jittered. The result has a row for each pair.
+    """Test which weights of a `replay` are more than chance, against copies whose timing is jittered.
 
-    `weight` is that of `replay`. `expected`, `low` and `high` are the copies' mean and central 95%. `z` is
-    how far the recording lies from its copies. `p` is the chance that any pair would lie so far if timing
-    finer than the jitter did not matter. For `z` and `p`, a rule that does not depend on the weight runs
-    without bounds, since a bound hides how far a weight was driven.
+    In each copy, or surrogate, a unit's spikes move in blocks, which keeps its bursts and its rate. For `z`
+    and `p`, a rule that does not depend on the weight runs without bounds, since a bound hides how far a
+    weight was driven.
+
+    Parameters
+    ----------
+    spikes : Spikes, path or other source
+        The recording: anything that `read_spikes` takes or gives, with at least two units.
+    rule : Rule, str or path
+        A rule, the name of a built-in one, or a TOML file.
+    surrogates : int
+        The number of copies, from 19 to 100,000. The smallest possible `p` is 1 / (surrogates + 1).
+    jitter : Quantity or str
+        The width of the range within which spikes move, as a time such as `100 * ms` or '100 ms'.
+    seed : int
+        The seed of the jitter.
+    time_unit : {'s', 'ms', 'us', 'min'}, optional
+        The unit of times that carry none.
+    target : {'numpy', 'cpp', 'cuda'}, optional
+        Where the generated code runs. By default it is the quickest that works.
+    progress : callable, optional
+        It is called as `progress(done, total)` after each copy.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ordered pair of units, `pre` and `post`. `weight` is that of `replay`. `expected`,
+        `low` and `high` are the copies' mean and central 95%. `z` is how far the recording lies from its
+        copies, in standard deviations. `p` is the chance that any pair would lie so far if timing finer
+        than the jitter did not matter, so it is already corrected for the number of pairs.
+
+    Examples
+    --------
+    Unit b always fires 5 ms after unit a:
+
+    >>> import numpy as np
+    >>> import reverie_brian as rb
+    >>> spikes = {"a": np.arange(12.0), "b": np.arange(12.0) + 0.005}
+    >>> table = rb.surrogate_test(spikes, "pair", 19, time_unit="s", target="numpy")
+    >>> print(table[["pre", "post", "weight", "p"]].round(2))
+      pre post  weight     p
+    0   a    b    0.59  0.05
+    1   b    a    0.41  0.05
     """
     rule, spikes = on_spikes_alone(load_rule(rule), "replay"), _read(spikes, time_unit)
     count = checked_number(

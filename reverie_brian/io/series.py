@@ -45,15 +45,50 @@ _PIECE = re.compile(
 
 @dataclass(frozen=True)
 class Series:
-    """`values` has a row for each frame, the earliest first. The last three are for labelled sequences."""
+    """A time series, or labelled sequences. `read_series` makes one.
+
+    Attributes
+    ----------
+    values : DataFrame
+        A row for each frame, the earliest first, and a column for each channel.
+    reading : str
+        One line that says how the source was read.
+    sequences : ndarray or None
+        For each frame, the number of its sequence, from 0. It is None for one unbroken series.
+    labels : ndarray or None
+        For each sequence, its label as text.
+    held_out : ndarray or None
+        For each sequence, whether a column `split` sets it aside for testing.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"sequence": [1, 1, 2, 2], "label": ["up", "up", "down", "down"]})
+    >>> series = rb.read_series(table.assign(x=[0.1, 0.9, 0.8, 0.3]))
+    >>> print(series.sequences, series.labels)
+    [0 0 1 1] ['up' 'down']
+    """
 
     values: pd.DataFrame
     reading: str
-    sequences: np.ndarray | None = None  # for each frame, its sequence's number
-    labels: np.ndarray | None = None  # for each sequence
-    held_out: np.ndarray | None = None  # for each sequence, from a `split` column
+    sequences: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    held_out: np.ndarray | None = None
 
     def column(self, name: str) -> str:
+        """Find a channel by its name, whatever its letter case and punctuation.
+
+        Parameters
+        ----------
+        name : str
+            The name, such as 'flow_l_s' for the header 'Flow (l/s)'.
+
+        Returns
+        -------
+        str
+            The channel's header in `values`.
+        """
         found = [column for column in self.values if column == name or column_key(column) == column_key(name)]
         if len(found) != 1:
             raise unknown("column", name, map(str, self.values))
@@ -61,7 +96,37 @@ class Series:
 
 
 def read_series(source: PathLike | pd.DataFrame, **options: Unpack[TableOptions]) -> Series:
-    """Every column of numbers is a channel, apart from clocks and those that name sequences."""
+    """Read a time series, or labelled sequences, with a row for each frame.
+
+    Every column of numbers is a channel, apart from clocks and the columns `sequence`, `label` and
+    `split`. A clock must go in even steps. If the newest row is first, the rows are turned round.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A CSV or Excel file, a table, or a .npy file of the shape (frames,) or (frames, channels).
+    **options
+        How to read a table. `columns` is a dict that gives a column, by its header or its number from 1,
+        a role such as 'time' or 'ignore'. `where` is a dict that keeps only the rows with these values in
+        these columns. `sheet` names a workbook's sheet. `decimal` is '.' or ',', for numbers such as 1.000
+        that could be read both ways.
+
+    Returns
+    -------
+    Series
+        The channels. Check its `reading`, which says how each column was taken.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> table = pd.DataFrame({"date": ["2020-03", "2020-02", "2020-01"], "rain": [61, 48, 75]})
+    >>> series = rb.read_series(table)
+    >>> series.values["rain"].tolist()
+    [75.0, 48.0, 61.0]
+    >>> print(series.reading)
+    Read The table: 3 frames of 1 channel; date as time, rain as channel; newest first, so turned round.
+    """
     columns = Columns.of(_open(source, options), _VOCABULARY, options)
     table, sequences = columns.table, np.zeros(len(columns.table), int)
     is_labelled = bool(columns.having("sequence", "label"))

@@ -19,7 +19,28 @@ class Sequences(list[list[str]]):
 
 
 def read_symbols(path: PathLike, symbols: str | None = None) -> Sequences:
-    """`symbols` is 'words' or 'characters'. By default it is words, unless no line has more than one."""
+    """Read sequences of symbols, for `learn_sequences`.
+
+    Parameters
+    ----------
+    path : str or path
+        A UTF-8 text file with a sequence on each line, or a FASTA file, whose letters are read as capitals.
+    symbols : {'words', 'characters'}, optional
+        What a symbol is. By default it is a word, unless no line has more than one.
+
+    Returns
+    -------
+    list of list of str
+        The sequences. This list also has a `reading`, which says in one line how the file was read.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import reverie_brian as rb
+    >>> _ = Path("songs.txt").write_text("do re mi\\nmi re\\n")
+    >>> rb.read_symbols("songs.txt")
+    [['do', 're', 'mi'], ['mi', 're']]
+    """
     if symbols not in (None, "words", "characters"):
         raise unknown("kind of symbol", symbols, ("words", "characters"))
     refuse_other_formats(path)

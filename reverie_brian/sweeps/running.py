@@ -31,31 +31,121 @@ def sweep(
     *,
     fixed: Mapping[str, Any] | None = None,
     seeds: int | Sequence[int] = 1,
-    **options: Any,
-) -> pd.DataFrame:
-    """Run a task or protocol (by name) or a function at every point of the grid, once for each seed.
-
-    The table has a row for each point and seed; `failure` says why one has no results. Finished points are
-    kept in `out`, and are not run again. The options are `workers` or a Dask `scheduler`'s address, the
-    result to `plot`, and whether its `best` is the 'lowest' or the 'highest'.
-    """
-    return _run(Specification.of(what, grid, fixed or {}, seeds), Path(out), **options)
-
-
-def sweep_file(file: PathLike, out: PathLike, **options: Any) -> pd.DataFrame:
-    """As `sweep`, for one that a TOML file describes."""
-    specification, plot_options = read_sweep(file)
-    return _run(specification, Path(out), **plot_options | options)
-
-
-def _run(
-    specification: Specification,
-    out: Path,
     workers: int | None = None,
     scheduler: str | None = None,
     plot: str | None = None,
     best: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+) -> pd.DataFrame:
+    """Run a task, a protocol or a function at every point of a grid, once for each seed.
+
+    Finished points are kept in `out`, so the same call resumes a sweep that was interrupted. If the grid,
+    the fixed values, the seeds, an input file or your code has changed, that folder is refused.
+
+    Parameters
+    ----------
+    what : str or callable
+        A task ('reservoir', 'narma10', 'sequence' or 'predict'), a protocol's name, or your function. A
+        function gets the parameters as keywords, with `seed` if it takes one, and returns a number or a
+        dict of numbers.
+    grid : dict
+        A list of values for each parameter that varies. Text such as '10 ms' becomes a quantity.
+    out : str or path
+        The folder for the finished points, the table `sweep.csv` and the plot `sweep.png`.
+    fixed : dict, optional
+        The parameters that are the same at every point.
+    seeds : int or sequence of int
+        The seeds, or how many there are, counting from 0.
+    workers : int, optional
+        The number of local processes. By default there is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then run the points. It needs the `cluster` extra.
+    plot : str, optional
+        The result to draw. By default it is the first.
+    best : {'lowest', 'highest'}, optional
+        Which way that result is better, so that the plot can mark the best setting. It is known for the
+        tasks' scores.
+    progress : callable, optional
+        It is called as `progress(done, total)` at the start, and after each point.
+
+    Returns
+    -------
+    DataFrame
+        A row for each point and seed, with the parameters, the `seed` and the results. A function's single
+        number is called `value`. `failure` says why a point has no results.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> table = rb.sweep(lambda x, power: x**power, {"x": [2, 3]}, "squares", fixed={"power": 2}, workers=1)
+    >>> table["value"].tolist()
+    [4.0, 9.0]
+    """
+    specification = Specification.of(what, grid, fixed or {}, seeds)
+    return _run(specification, Path(out), workers, scheduler, plot, best, progress)
+
+
+def sweep_file(
+    file: PathLike,
+    out: PathLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    plot: str | None = None,
+    best: str | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> pd.DataFrame:
+    """Run the `sweep` that a TOML file describes.
+
+    The file has one of `task`, `protocol` and `function`, and may have `seeds`, `plot`, `best`, and the
+    tables `[grid]` and `[fixed]`. The arguments `plot` and `best` come before the file's.
+
+    Parameters
+    ----------
+    file : str or path
+        The TOML file. Paths in it count from its own folder.
+    out : str or path
+        The folder for the finished points, the table `sweep.csv` and the plot `sweep.png`.
+    workers : int, optional
+        The number of local processes. By default there is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then run the points. It needs the `cluster` extra.
+    plot : str, optional
+        The result to draw. By default it is the first.
+    best : {'lowest', 'highest'}, optional
+        Which way that result is better, so that the plot can mark the best setting. It is known for the
+        tasks' scores.
+    progress : callable, optional
+        It is called as `progress(done, total)` at the start, and after each point.
+
+    Returns
+    -------
+    DataFrame
+        A row for each point and seed, as from `sweep`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import reverie_brian as rb
+    >>> _ = Path("model.py").write_text("def square(x): return x**2")
+    >>> _ = Path("squares.toml").write_text('function = "model.py:square"\\ngrid.x = [2, 3]')
+    >>> rb.sweep_file("squares.toml", "from_file", workers=1)["value"].tolist()
+    [4.0, 9.0]
+    """
+    specification, plot_options = read_sweep(file)
+    plot = plot or plot_options.get("plot")
+    best = best or plot_options.get("best")
+    return _run(specification, Path(out), workers, scheduler, plot, best, progress)
+
+
+def _run(
+    specification: Specification,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    plot: str | None,
+    best: str | None,
+    progress: Callable[[int, int], None],
 ) -> pd.DataFrame:
     workers = checked_number(
         "workers", usable_cores() if workers is None else workers, integer=True, positive=True

@@ -33,16 +33,49 @@ def read_spikes(
     drop_doubled: bool | None = None,
     **options: Unpack[TableOptions],
 ) -> Spikes:
-    """Spikes from a file, a folder, a list of files or an object. The result's `reading` says how.
+    """Read spikes from a file, a folder, a list of files or a Python object.
 
-    time_unit: 's', 'ms' or 'us', for times that carry none.
-    sample_rate: in Hz, for times that count samples.
-    groups: the sorter's labels to keep, such as 'good'. By default, all but noise.
-    units: the names of the units to keep.
-    start, stop: keep spikes from `start` until just before `stop`. Bare numbers are seconds.
-    drop_doubled: whether to drop a unit's second spike at one moment, or to refuse it. By default it is
-        dropped from a sorter's output, and elsewhere if at most one spike in a hundred is doubled.
-    columns, where, sheet, decimal: how to read a table.
+    The unit of time is never guessed, and a column that could divide the spikes into cells or trials is
+    asked about. The manual's page on file formats describes each kind of source.
+
+    Parameters
+    ----------
+    source : path, list of paths or object
+        On disk, a table, an NWB file, NEST's files, a file for each cell, or the folder of Kilosort, Phy,
+        ALF or Neuroscope. In Python, a `SpikeMonitor`, a DataFrame, arrays `(i, t)`, a dict or list of
+        trains, Neo's trains, segment or block, or `Spikes` to choose from.
+    time_unit : {'s', 'ms', 'us', 'min'}, optional
+        The unit of times that carry none.
+    sample_rate : float or Quantity, optional
+        The rate in Hz, for times that count samples.
+    groups : str or collection of str, optional
+        The sorter's labels to keep, such as 'good'. By default all but noise are kept.
+    units : collection, optional
+        The names or numbers of the units to keep.
+    start : float or Quantity, optional
+        Earlier spikes are left out. A bare number is in seconds.
+    stop : float or Quantity, optional
+        Spikes from this time on are left out. A bare number is in seconds.
+    drop_doubled : bool, optional
+        Whether to drop a unit's second spike at one moment, or to refuse it. By default it is dropped from
+        a sorter's output, and elsewhere if at most one spike in a hundred is doubled.
+    **options
+        How to read a table. `columns` is a dict that gives a column, by its header or its number from 1,
+        a role such as 'unit' or 'ignore'. `where` is a dict that keeps only the rows with these values in
+        these columns. `sheet` names a workbook's sheet. `decimal` is '.' or ',', for numbers such as 1.000
+        that could be read both ways.
+
+    Returns
+    -------
+    Spikes
+        The spikes in order of time. Check its `reading`, which says how the source was taken.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> spikes = rb.read_spikes({"a": [10, 30], "b": [20]}, time_unit="ms")
+    >>> print(spikes.reading)
+    Read the spike trains: 3 spikes of 2 units, from 0.01 to 0.03 s; a train for each unit.
     """
     check_options(options)
     selection = Selection(

@@ -24,10 +24,28 @@ _FEW_DOUBLED = 0.01  # more than this share suggests a lost column, and not a so
 
 @dataclass(frozen=True, eq=False)
 class Spikes:
-    """Spike k is fired by `names[units[k]]` at `times[k]` seconds, in trial `trials[k]` if there are trials.
+    """A recording, in which spike k is fired by `names[units[k]]` at `times[k]`. `read_spikes` makes one.
 
-    Trials are numbered from 0 and come one after another, and times rise within each.
-    `reading` says in one line how the source was read.
+    Attributes
+    ----------
+    names : list
+        The name or number of each unit, silent ones included.
+    units : ndarray
+        For each spike, the position of its unit in `names`.
+    times : ndarray
+        For each spike, its time in seconds. Times rise within each trial.
+    trials : ndarray or None
+        For each spike, its trial. Trials are numbered from 0 and come one after another. It is None unless
+        there are several.
+    reading : str
+        One line that says how the source was read.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> spikes = rb.read_spikes({"a": [10, 30], "b": [20]}, time_unit="ms")
+    >>> print(spikes.names, spikes.units, spikes.times)
+    ['a', 'b'] [0 1 0] [0.01 0.02 0.03]
     """
 
     names: list[Hashable]
@@ -37,11 +55,31 @@ class Spikes:
     reading: str = ""
 
     def to_frame(self) -> pd.DataFrame:
+        """Give the spikes as a table, which `read_spikes` reads back.
+
+        Returns
+        -------
+        DataFrame
+            A row for each spike, with its `unit`'s name, its `time_s` and, if there are trials, its `trial`.
+        """
         frame = pd.DataFrame({"unit": pd.Index(self.names)[self.units], "time_s": self.times})
         return frame if self.trials is None else frame.assign(trial=self.trials)
 
     def to_neo(self, t_start: float | None = None, t_stop: float | None = None) -> list["SpikeTrain"]:
-        """A `neo.SpikeTrain` for each unit, all over one span in seconds: by default, that of the spikes."""
+        """Give the spikes of one trial as Neo's trains, which Elephant accepts. It needs the `neo` extra.
+
+        Parameters
+        ----------
+        t_start : float, optional
+            When all the trains begin, in seconds. By default it is the time of the first spike.
+        t_stop : float, optional
+            When they end, in seconds. By default it is the time of the last spike.
+
+        Returns
+        -------
+        list of neo.SpikeTrain
+            A train for each unit, with its name.
+        """
         try:
             from neo import SpikeTrain
         except ImportError:
