@@ -6,9 +6,9 @@ import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.files import PathLike, staged
@@ -17,8 +17,15 @@ from reverie_brian.io.files import PathLike, staged
 @dataclass(frozen=True)
 class Archive:
     path: Path
-    header: dict[str, Any]
+    header: Mapping[str, object]  # as the file has it, so `entry` checks each value
     arrays: dict[str, np.ndarray]
+
+    def entry[Kind](self, name: str, kind: type[Kind]) -> Kind:
+        """A value of the header, which must be of this type."""
+        value = self.header.get(name)
+        if not isinstance(value, kind):
+            raise InputError(f"{self.path} is damaged: {name!r} is missing, or has the wrong type.")
+        return value
 
     def array(self, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
         array = self.arrays.get(name)
@@ -35,14 +42,15 @@ class Archive:
 
 
 def save_archive(
-    path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+    path: PathLike, kind: str, version: int, header: Mapping[str, object], arrays: Mapping[str, ArrayLike]
 ) -> None:
     """Write to exactly this path. An earlier file there stays whole until the new one is."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
     with staged(path.parent) as stage, (stage / path.name).open("wb") as file:
-        np.savez(file, header=json.dumps({"kind": kind, "version": version, **header}), **arrays)
+        text = json.dumps({"kind": kind, "version": version, **header})
+        np.savez(file, allow_pickle=False, header=text, **arrays)
         file.flush()
         os.fsync(file.fileno())
 
