@@ -4,8 +4,11 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from reverie_brian.errors import TargetError
 
@@ -13,7 +16,7 @@ from reverie_brian.errors import TargetError
 def cache_directory() -> Path:
     if named := os.environ.get("REVERIE_BRIAN_CACHE"):
         return Path(named).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reverie_brian"
+    return user_cache_path("reverie_brian", appauthor=False)
 
 
 def cached(inputs: object, suffix: str, build: Callable[[Path], None]) -> Path:
@@ -54,9 +57,8 @@ def _digest(file: Path) -> bytes:
 @contextmanager
 def taking_turns(product: Path) -> Iterator[None]:
     """Let one process build while others wait. Where locks do not work, none waits."""
-    import fcntl  # only where there is a compiler: Windows lacks it
-
-    with product.with_suffix(".lock").open("w") as lock:
+    with ExitStack() as stack:
         with suppress(OSError):
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            # A soft lock would outlive a job that the cluster has killed, and hold up every later one.
+            stack.enter_context(FileLock(product.with_suffix(".lock"), fallback_to_soft=False))
         yield
