@@ -1,16 +1,14 @@
 PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
-GPU_TESTS := tests/test_agreement.py tests/test_simulation.py tests/test_prediction.py tests/test_more_rules.py \
-	tests/test_lags.py tests/test_reservoir.py tests/test_cuda.py tests/test_device.py \
-	tests/test_monitors.py tests/test_functions.py tests/test_scripts.py tests/test_rule_arithmetic.py \
-	tests/test_equations.py tests/test_voltage.py tests/test_short_term.py tests/test_normalisation.py \
-	tests/test_forecasts.py tests/test_cell_models.py
 
-.PHONY: figures test lint benchmark test-brian test-examples test-scripts wheels test-gpu
+.PHONY: figures docs test lint benchmark test-brian test-examples test-scripts wheels node test-gpu
 
 figures: $(VENV)/installed
 	$(BIN)/reverie-brian reproduce --out figures
+
+docs: $(VENV)/documented
+	$(BIN)/sphinx-build -W --keep-going -q docs build/site
 
 test: $(VENV)/tested
 	$(BIN)/pytest -n auto $(TESTS)
@@ -41,23 +39,24 @@ test-scripts: $(VENV)/tested
 NODE_PYTHON ?= 3.12
 wheels:
 	$(PYTHON) -m pip download --no-deps --only-binary=:all: --python-version $(NODE_PYTHON) --dest wheels \
-		brian2==2.10.1 brian2cuda==1.0b1 lazy-loader
+		brian2==2.10.1 brian2cuda==1.0b1 filelock lazy-loader platformdirs wrapt
 
-# With wheels/ present this installs nothing else, and uses the node's own Python.
+# With wheels/ present this uses the node's own Python, and installs only into build/node.
 ifeq ($(wildcard wheels/*.whl),)
 GPU_PYTHON := $(BIN)/python
 test-gpu: $(VENV)/cuda
 else
-GPU_PYTHON := PYTHONPATH=$(CURDIR):$(CURDIR)/build/wheels python3
-test-gpu: build/wheels
+GPU_PYTHON := PYTHONPATH=$(CURDIR)/build/node python3 -P
+test-gpu: node
 endif
 test-gpu:
 	nvidia-smi --list-gpus
-	$(GPU_PYTHON) -m pytest -n auto --gpu -k cuda_on_gpu $(GPU_TESTS)
+	$(GPU_PYTHON) -m pytest -n auto --gpu -k cuda_on_gpu --continue-on-collection-errors
 	$(GPU_PYTHON) benchmarks/run.py --gpu --repeats 0
 
-build/wheels: $(wildcard wheels/*.whl)
-	python3 -m pip install --quiet --no-index --no-deps --upgrade --target $@ $^
+node:
+	python3 -m pip install --quiet --no-index --no-deps --no-build-isolation --ignore-requires-python \
+		--upgrade --target build/node wheels/*.whl .
 
 $(VENV)/installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)
@@ -66,6 +65,10 @@ $(VENV)/installed: setup.cfg
 
 $(VENV)/tested: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(VENV)/documented: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable '.[docs]'
 	touch $@
 
 # This holds Brian2 at the release that brian2cuda accepts.
