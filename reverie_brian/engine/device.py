@@ -42,6 +42,7 @@ class EngineDevice(RuntimeDevice):
         super().__init__()
         self.target, self.streams = target, Streams(seed)
         self.uncompiled: dict[str, str] = {}
+        self.compiles_nothing = "the target is numpy" if target == "numpy" else None  # the reason
         self.build_options: dict[str, object] = {}
         self.preparing: BrianObject | None = None
         self.version, self.is_running = 0, False
@@ -218,7 +219,7 @@ class EngineDevice(RuntimeDevice):
         )
 
     def callable_from_numpy(self, variables: Variables, owner: Group) -> Variables:
-        if self.target == "numpy":
+        if self.compiles_nothing:
             return dict(variables)
         in_cpp = [n for n, f in variables.items() if functions.is_users(n, f) and functions.has_cpp(f)]
         return variables | {name: functions.for_numpy(name, variables[name], owner) for name in in_cpp}
@@ -228,12 +229,14 @@ class EngineDevice(RuntimeDevice):
         users = [function for name, function in variables.items() if functions.is_users(name, function)]
         arrays = [variable for variable in variables.values() if isinstance(variable, ArrayVariable)]
         are_ours = all(array.device is self and storage_type(array.dtype) for array in arrays)
-        return self.target == "cpp" and are_ours and all(map(functions.has_cpp, users))
+        compiles_cpp = self.target == "cpp" and not self.compiles_nothing
+        return compiles_cpp and are_ours and all(map(functions.has_cpp, users))
 
     def _is_for_cython(self, is_cable: bool, variables: Variables) -> bool:
         """Where we have no kernel and Brian2's runtime would use Cython, so do we."""
         users = [function for name, function in variables.items() if functions.is_users(name, function)]
-        gains = is_cable or not all(map(functions.has_cpp, users))
+        lacks_cpp = not all(map(functions.has_cpp, users)) or bool(users and self.compiles_nothing)
+        gains = is_cable or lacks_cpp
         possible = all(functions.implementation(function, "cython") for function in users)
         return (
             gains and possible and self.target != "numpy" and super().code_object_class() is CythonCodeObject
@@ -241,8 +244,8 @@ class EngineDevice(RuntimeDevice):
 
     def obstacle(self, kernel: Kernel) -> str | None:
         """Why this target cannot compile a kernel, if that is so."""
-        if self.target == "numpy":
-            return "the target is numpy"
+        if self.compiles_nothing:
+            return self.compiles_nothing
         for name in kernel.analysis.user_functions:
             function = kernel.variables[name]
             if self.target == "cuda" and (obstacle := cuda_obstacle(name, function)):

@@ -1,12 +1,14 @@
 """The `reverie_cpp` and `reverie_cuda` devices, which also take scripts written for standalone ones."""
 
+import warnings
 from typing import NoReturn
 
 from brian2 import second
 from brian2.devices.device import all_devices
 
-from reverie_brian.engine.build.compilers import has_gpu
+from reverie_brian.engine.build.compilers import why_no_cpp
 from reverie_brian.engine.device import EngineDevice
+from reverie_brian.engine.host.gpu import visible_gpu
 from reverie_brian.engine.internals import keep_synapses_compact, speed_up_bookkeeping
 
 _REMEDIES = {
@@ -22,9 +24,8 @@ class ScriptDevice(EngineDevice):
 
     def __init__(self, target: str) -> None:
         super().__init__(target)
-        self._may_run = (
-            False  # after `build(run=False)`, the first `run()` asks for what has been done already
-        )
+        # After `build(run=False)`, the first `run()` asks for what has been done already.
+        self._may_run = False
 
     def activate(self, build_on_run: bool = True, **options: object) -> None:
         if options.get("run_args") is not None:
@@ -33,9 +34,18 @@ class ScriptDevice(EngineDevice):
         self._may_run = options.get("run") is False
         speed_up_bookkeeping()
         keep_synapses_compact()
+        if self.target == "cpp":
+            self._check_compiler()
+
+    def _check_compiler(self) -> None:
+        """A script that sets this device must run on a colleague's laptop too."""
+        reason = why_no_cpp()
+        self.compiles_nothing = "there is no usable C++ compiler" if reason else None
+        if reason:
+            warnings.warn(f"reverie_cpp will run in NumPy, which is far slower. {reason}", stacklevel=2)
 
     def only_compiles(self) -> bool:
-        return self.target == "cuda" and self.build_options.get("run") is False and not has_gpu()
+        return self.target == "cuda" and self.build_options.get("run") is False and not visible_gpu()
 
     def build(
         self,

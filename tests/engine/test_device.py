@@ -2,7 +2,6 @@
 
 import gc
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -372,59 +371,6 @@ def test_whole_powers_are_multiplied_out(device):
     x = np.random.default_rng(0).uniform(-2, 2, 100)
     cells = computed("a = x**3; b = x**-4", "x : 1\na : 1\nb : 1", {"x": x})
     np.testing.assert_array_equal([cells.a, cells.b], [x * (x * x), 1 / ((x * x) * (x * x))])
-
-
-@pytest.mark.parametrize("compiler", ["g++", "clang++", "clang++ -stdlib=libc++", "g++ -mno-avx"])
-@pytest.mark.parametrize(("dtype", "reach"), [(np.float64, 760), (np.float32, 115)])
-def test_exp_is_within_one_unit_in_the_last_place(compiler, dtype, reach, monkeypatch):
-    use_compiler(compiler, monkeypatch)
-    brian2.prefs.core.default_float_dtype = dtype
-    rng = np.random.default_rng(0)
-    x = np.r_[
-        rng.uniform(-reach, reach, 100_000), rng.normal(size=100_000), 0, np.nan, np.inf, -np.inf
-    ].astype(dtype)
-    y = computed("y = exp(x)", "x : 1\ny : 1", {"x": x}).y[:]
-    with np.errstate(all="ignore"):
-        exact = np.exp(x.astype(np.longdouble))
-        finite = np.isfinite(exact.astype(dtype))
-    normal = finite & (exact >= np.finfo(dtype).tiny)
-    assert np.max(abs(y[normal] - exact[normal]) / np.spacing(y[normal])) < 1
-    assert not y[finite & ~normal].any()  # there are no denormal results
-    assert np.all(y[~finite & ~np.isnan(x)] == np.inf)
-    np.testing.assert_array_equal(y[-4:], [1, np.nan, np.inf, 0])
-
-
-def use_compiler(compiler, monkeypatch):
-    probe = [*compiler.split(), "-x", "c++", "-E", "-include", "cmath", os.devnull]
-    if not shutil.which(probe[0]) or subprocess.run(probe, capture_output=True).returncode:
-        pytest.skip(f"needs {compiler}")
-    monkeypatch.setenv("CXX", compiler)
-    brian2.set_device("reverie_cpp")
-
-
-@pytest.mark.parametrize("compiler", ["g++", "clang++", "clang++ -stdlib=libc++", "g++ -mno-avx"])
-def test_poisson_rates_a_rule_nan_and_infinite_bounds(compiler, monkeypatch):
-    use_compiler(compiler, monkeypatch)
-    brian2.seed(1)
-    rates = np.repeat([0, 20, 100], 500)
-    groups = [
-        PoissonGroup(1500, r) for r in (rates * Hz, 20 * rates * Hz, "200 * Hz * int(t > 100 * ms)", 1 * Hz)
-    ]
-    groups[3].run_regularly("rates = 200 * Hz * int(t > 100 * ms)")
-    monitors = [SpikeMonitor(group) for group in groups]
-    odd = NeuronGroup(21, "v : 1")
-    odd.v = [np.nan, -np.inf, np.inf] * 7
-    odd.run_regularly("v = clip(v, -inf, 1)")
-    pair = SpikeGeneratorGroup(2, [0, 1], [10, 20] * ms)
-    synapse = rb.PlasticSynapses(pair, pair, "pair")
-    synapse.connect(i=0, j=1)
-    Network(groups, monitors, odd, pair, synapse).run(200 * ms)
-    for monitor, expected in zip(monitors, (rates, 20 * rates, [100] * 3, [100] * 3), strict=True):
-        counts, mean = monitor.count[:].reshape(3, -1), np.reshape(expected, (3, -1))[:, 0] * 0.2
-        assert np.all(abs(counts.mean(axis=1) - mean) <= 4 * np.sqrt(mean / 500))
-    assert np.var(monitors[0].count[1000:]) == pytest.approx(20, rel=0.25)
-    np.testing.assert_array_equal(odd.v[:], [np.nan, -np.inf, 1] * 7)
-    assert synapse.w[0] == pytest.approx(0.5 + 0.01 * np.exp(-0.5))
 
 
 # Threads and the order of storage

@@ -20,7 +20,8 @@ from reverie_brian.engine.storage import GrowingArray
 
 
 def libraries():
-    return list(cache_directory().glob("*.so"))
+    """Those of models, without the one that tries out the compiler."""
+    return [file for file in cache_directory().glob("*.so") if b"advance" in file.read_bytes()]
 
 
 def leak(target, n=3, tau=10 * ms):

@@ -1,1 +1,1 @@
-"""Compilers, the cache of what they build, and the check that they work."""
+"""Compilers, and the cache of what they build."""

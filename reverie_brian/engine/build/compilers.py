@@ -1,7 +1,7 @@
 """Find the compilers, and call them."""
 
+import ctypes
 import os
-import platform
 import shlex
 import shutil
 import subprocess
@@ -11,15 +11,21 @@ from functools import cache
 from pathlib import Path
 
 from reverie_brian.engine.build.cache import cache_directory, cached
+from reverie_brian.engine.host.gpu import visible_gpu
 from reverie_brian.errors import TargetError
 
 # None of these changes a result: NaN and infinity survive, and without fused multiply-add
 # the arithmetic rounds as NumPy's does.
-CPP_FLAGS = (
-    *("-std=c++17", "-O2", "-march=native", "-fopenmp-simd", "-pthread"),
-    *("-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
-    *(["-mprefer-vector-width=512"] if platform.machine() == "x86_64" else []),
-)
+_CPP_FLAGS = ("-std=c++17", "-O2", "-pthread", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math")
+
+# These only add speed, and not every compiler has them. Of each group, the first that works is used.
+_TUNING_FLAGS = (("-march=native", "-mcpu=native"), ("-mprefer-vector-width=512",), ("-fopenmp-simd",))
+
+# What generated code needs beyond C++17. A compiler is usable if it can build this and Python can load it.
+_TRIAL = """
+#include <pthread.h>
+extern "C" int trial(pthread_t other) { return __builtin_bit_cast(int, 1.0f) + pthread_join(other, 0); }
+"""
 
 
 @dataclass(frozen=True)
@@ -43,58 +49,95 @@ class Compiler:
         return cached((self, source, tuple(flags), context), ".so", build)
 
     def call(self, arguments: Sequence[str], subject: object, source: str | None = None) -> str:
-        done = subprocess.run([*self.command, *arguments], input=source, capture_output=True, text=True)
+        done = subprocess.run(
+            [*self.command, *arguments], input=source, capture_output=True, encoding="utf-8", errors="replace"
+        )
         if done.returncode:
             raise TargetError(f"{self.command[0]} could not compile {subject}:\n{done.stderr[:2000]}")
         return done.stdout
 
 
 def cpp_compiler() -> Compiler:
-    command = (*shlex.split(os.environ.get("CXX") or "c++"), *CPP_FLAGS)
-    macros = output_of(
-        (*command, "-x", "c++", "-E", "-dM", os.devnull),
-        f"The C++ compiler {command[0]!r} does not run. Install g++ or clang++, or name one in CXX.",
-    )
-    return Compiler(command, ".cpp", "".join(sorted(macros.splitlines())))
+    """The compiler that CXX names, or the system's. It has been seen to work."""
+    found = _try_compiler(os.environ.get("CXX") or "c++", cache_directory())
+    if isinstance(found, str):
+        raise TargetError(found)
+    return found
 
 
-def cuda_compiler() -> Compiler:
-    nvcc = os.environ.get("CUDACXX") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
-    version = output_of(
-        (*shlex.split(nvcc), "--version"),
-        "The cuda target needs NVIDIA's compiler nvcc. Install the CUDA toolkit (12 or 13), "
-        "then put nvcc on PATH or name it in CUDACXX.",
-    )
-    flags = ("-std=c++17", "-O3", "-w", "-fmad=false", f"-arch={cuda_architecture()}")
-    return Compiler((*shlex.split(nvcc), *flags), ".cu", version)
-
-
-def cuda_architecture() -> str:
-    """The one named in the environment, else the first GPU's, else one that every later GPU can run."""
-    if named := os.environ.get("REVERIE_BRIAN_CUDA_ARCH"):
-        return named
+def why_no_cpp() -> str | None:
+    """Why C++ cannot be compiled and run here, if that is so."""
     try:
-        return "sm_" + gpus()[0][1].replace(".", "")
-    except TargetError:
-        return "sm_75"
-
-
-def gpus() -> list[list[str]]:
-    """The name and compute capability of each GPU."""
-    query = ("nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader")
-    return [line.rsplit(", ", 1) for line in output_of(query, "No NVIDIA GPU was found.").splitlines()]
+        cpp_compiler()
+    except TargetError as error:
+        return str(error)
+    return None
 
 
 @cache
-def output_of(command: tuple[str, ...], otherwise: str) -> str:
+def _try_compiler(named: str, folder: Path) -> Compiler | str:
+    """The compiler, or why it is not usable. The folder is an argument because the answer depends on it."""
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        compiler = tuned_compiler(named)
+        ctypes.CDLL(str(compiler.library(_TRIAL)))
+    except TargetError as error:
+        return str(error)
+    except OSError as error:
+        return f"Python cannot load what the C++ compiler {named!r} builds in {folder}: {error}"
+    return compiler
+
+
+def tuned_compiler(named: str) -> Compiler:
+    """A C++ compiler, with those of the tuning flags that it accepts."""
+    command = (*_split(named), *_CPP_FLAGS)
+    if _macros(command) is None:
+        raise TargetError(
+            f"The C++ compiler {named!r} does not run, or does not take the options of g++ and clang++. "
+            "Install one of those two, or name it in CXX."
+        )
+    for alternatives in _TUNING_FLAGS:
+        for flag in alternatives:
+            if _macros((*command, flag)) is not None:
+                command = (*command, flag)
+                break
+    return Compiler(command, ".cpp", str(_macros(command)))
+
+
+@cache
+def _macros(command: tuple[str, ...]) -> str | None:
+    """What a command predefines, which tells its version and the processor's features. None if it fails."""
+    listed = _output_of((*command, "-x", "c++", "-E", "-dM", os.devnull))
+    return "".join(sorted(listed.splitlines())) if listed else None
+
+
+def cuda_compiler() -> Compiler:
+    nvcc = _split(os.environ.get("CUDACXX") or "") or (shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc",)
+    version = _output_of((*nvcc, "--version"))
+    if version is None:
+        raise TargetError(
+            "The cuda target needs NVIDIA's compiler nvcc. Install the CUDA toolkit (12 or 13), "
+            "then put nvcc on PATH or name it in CUDACXX."
+        )
+    flags = ("-std=c++17", "-O3", "-w", "-fmad=false", f"-arch={cuda_architecture()}")
+    return Compiler((*nvcc, *flags), ".cu", version)
+
+
+def cuda_architecture() -> str:
+    """The one named in the environment, else the GPU's, else one that every later GPU can run."""
+    if named := os.environ.get("REVERIE_BRIAN_CUDA_ARCH"):
+        return named
+    gpu = visible_gpu()
+    return gpu.architecture if gpu else "sm_75"
+
+
+def _split(command: str) -> tuple[str, ...]:
+    """The words of a command. A program's path may stand unquoted, with its spaces or backslashes."""
+    return (command,) if shutil.which(command) else tuple(shlex.split(command))
+
+
+@cache
+def _output_of(command: tuple[str, ...]) -> str | None:
+    try:
+        return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout
     except (OSError, subprocess.CalledProcessError):
-        raise TargetError(otherwise) from None
-
-
-def has_gpu() -> bool:
-    try:
-        return bool(gpus())
-    except TargetError:
-        return False
+        return None

@@ -150,5 +150,5 @@ def _build(compiler: Compiler, name: str, source: str, options: Mapping[str, lis
 
 def _load(library: Path) -> ctypes.CDLL:
     """A private copy, since two functions with one source have each their own static variables."""
-    with tempfile.TemporaryDirectory(dir=library.parent) as folder:
+    with tempfile.TemporaryDirectory(dir=library.parent, ignore_cleanup_errors=True) as folder:
         return ctypes.CDLL(shutil.copy(library, folder))

@@ -3,8 +3,8 @@
 import math
 import warnings
 
-from reverie_brian.engine.build.compilers import cpp_compiler
-from reverie_brian.errors import TargetError, unknown
+from reverie_brian.engine.build.compilers import why_no_cpp
+from reverie_brian.errors import unknown
 
 TARGETS = ("numpy", "cpp", "cuda")
 
@@ -20,9 +20,7 @@ def choose_target(target: str | None, steps: float = math.inf, updates: float = 
         return target
     if steps * _NUMPY_STEP + updates * _NUMPY_UPDATE < _COMPILE:
         return "numpy"
-    try:
-        cpp_compiler()
-    except TargetError as error:
-        warnings.warn(f"Using the slower numpy target. {error}", stacklevel=2)
+    if reason := why_no_cpp():
+        warnings.warn(f"Using the slower numpy target. {reason}", stacklevel=2)
         return "numpy"
     return "cpp"

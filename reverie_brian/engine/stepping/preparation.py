@@ -96,7 +96,7 @@ def _habits(kind: type) -> tuple[bool, bool]:
 
 
 def settings_of(device: object) -> tuple[object, ...]:
-    return device, *map(prefs.__getitem__, _PREFERENCES)
+    return device, getattr(device, "compiles_nothing", None), *map(prefs.__getitem__, _PREFERENCES)
 
 
 @dataclass

@@ -56,6 +56,17 @@ class Team {
         return 0;
     }
 
+    // Helpers run what the caller runs, so they get as large a stack. On macOS the default is only 512 kB.
+    static bool start(Member& member)
+    {
+        pthread_attr_t attributes;
+        pthread_attr_init(&attributes);
+        pthread_attr_setstacksize(&attributes, 8 << 20);
+        const int error = pthread_create(&member.thread, &attributes, help, &member);
+        pthread_attr_destroy(&attributes);
+        return !error;
+    }
+
     __attribute__((noinline)) int share(void (*work)(const void*, int, int), const void* closure, int64_t wanted, bool may_take_over)
     {
         job = work, context = closure, parts = hire(wanted < size ? wanted : size);
@@ -90,7 +101,7 @@ public:
         for (; started < wanted; started++) {
             Member& member = members[started];
             member.team = this, member.state = IDLE;
-            if (pthread_create(&member.thread, 0, help, &member)) return started;
+            if (!start(member)) return started;
         }
         return wanted;
     }
