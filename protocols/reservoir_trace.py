@@ -20,7 +20,7 @@ def run(target: str, seed: int) -> Outcome:
     ages = TICKS[:, None] - SPIKES
     theory = np.where(ages >= 0, (1 - 1 / reservoir.tau_trace) ** ages, 0).sum(axis=1)
     claims = [
-        Claim.close("The neuron spikes at each pulse", result.spikes[:, 0], np.isin(TICKS, SPIKES), 0),
+        Claim.same("The neuron spikes at each pulse", result.spikes[:, 0], np.isin(TICKS, SPIKES)),
         Claim.close("The trace equals the closed form", result.trace[:, 0], theory, 1e-12),
         Claim.close(
             "One time constant after a lone spike it is 0.95^20", result.trace[30, 0], 0.358486, 1e-6
