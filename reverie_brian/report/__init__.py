@@ -1,4 +1,9 @@
-"""Claims, provenance, plots and HTML reports."""
+"""Claims, provenance, plots and HTML reports.
+
+The plots use Okabe and Ito's colours, which are safe for colour blindness. `BLUE`, `ORANGE`, `GREEN`, `RED`,
+`PURPLE` and `SKY` are their codes for Matplotlib, and `COLOURS` holds the six in that order. `GREY` is for
+theory and for guide lines.
+"""
 
 from reverie_brian.report.claims import Claim
 from reverie_brian.report.comparison import save_comparison
@@ -40,8 +45,8 @@ __all__ = [
     "plot_weight_courses",
     "plot_weight_histogram",
     "plot_weights",
-    "save_comparison",
     "reproduce",
+    "save_comparison",
     "save_result",
     "style",
     "zero_line",

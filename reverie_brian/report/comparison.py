@@ -20,21 +20,52 @@ from reverie_brian.report.figures import save_figure, style
 from reverie_brian.report.html import write_page
 from reverie_brian.report.results import provenance, write_json
 
-_DRAWN = 3  # rules in a figure
+_MOST_DRAWN = 3  # rules in a figure
 
 
 def save_comparison(comparison: Comparison, out: PathLike) -> Path:
-    """Write everything to `out`, or nothing. Returns the path of index.html."""
+    """Write a comparison of rules as a report, as `reverie-brian compare` does.
+
+    The report is a self-contained page, `index.html`. Beside it go the tables as CSV files, a figure for
+    each data set, each fitted rule as a TOML file, and the verdicts and provenance in `comparison.json`.
+    Either all of them are written, or none.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `compare`.
+    out : str or path
+        The folder to write to. It is made if need be.
+
+    Returns
+    -------
+    pathlib.Path
+        The path of `index.html`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import reverie_brian as rb
+    >>> from reverie_brian.report import save_comparison
+    >>> data = pd.DataFrame({"dt_ms": [-40, -20, -10, 10, 20, 40], "repetitions": 1, "frequency_hz": 1})
+    >>> data = data.assign(dw=[-0.05, -0.1, -0.2, 0.3, 0.2, 0.05], sem=0.05)
+    >>> quick = {"cross_validate": False, "bootstrap": 0, "target": "numpy"}
+    >>> comparison = rb.compare("pair", data, fixed={"pairing": "all"}, **quick)
+    >>> save_comparison(comparison, "report").as_posix()
+    'report/index.html'
+    """
     settings = comparison.settings
     record = provenance(settings, int(str(settings["seed"])), str(settings["target"]))
     taken: set[str] = set()
     with staged(out) as stage, style():
         for name in ("ranking", "parameters", "transfer", "next_experiment"):
             write_csv(getattr(comparison, name), stage / f"{name}.csv")
-        sections, predictions = [], [pd.DataFrame()]
+        sections = []
+        predictions = [pd.DataFrame()]  # concat refuses an empty list
         for name, study in comparison.studies.items():
-            stem, drawn = _file_name(name, taken), _drawn(comparison, name)
-            save_figure(comparison_figure(study, drawn, _own(comparison.ranking, name)), stage, stem)
+            stem = _file_name(name, taken)
+            drawn = _fits_to_draw(comparison, name)
+            save_figure(comparison_figure(study, drawn, _rows_for(comparison.ranking, name)), stage, stem)
             for fit in comparison.fits[name].values():
                 fit.rule.save(stage / f"{_file_name(f'{stem}.{fit.name}', taken)}.toml")
                 predictions.append(fit.prediction.assign(data=name, rule=fit.name))
@@ -55,24 +86,30 @@ def save_comparison(comparison: Comparison, out: PathLike) -> Path:
     return Path(out) / "index.html"
 
 
-def _drawn(comparison: Comparison, name: str) -> list[Fit]:
+def _fits_to_draw(comparison: Comparison, name: str) -> list[Fit]:
     """The best, its nearest rival, and then the best of other rules."""
     fits = comparison.fits[name]
     rivals = rivals_among(fits, comparison.verdicts[name].contenders)[:2]
     tested = [fit for fit in [*rivals, *best_of_each_rule(fits)] if not math.isnan(fit.aicc)]
-    return list({fit.name: fit for fit in tested}.values())[:_DRAWN]
+    return list({fit.name: fit for fit in tested}.values())[:_MOST_DRAWN]
 
 
 def _section(comparison: Comparison, name: str, drawn: list[Fit]) -> dict[str, object]:
-    study, ranking = comparison.studies[name], _own(comparison.ranking, name)
-    parameters = _own(comparison.parameters, name)
+    study = comparison.studies[name]
+    ranking = _rows_for(comparison.ranking, name)
+    parameters = _rows_for(comparison.parameters, name)
     ranking = ranking.assign(
         behind=(ranking["aicc"] - ranking["aicc"].min()).round(1),
         standing=[_standing(row) for _, row in ranking.iterrows()],
     )
     searches = [
-        {"rule": fit.name, "held": held_values(fit), "converged": "yes" if fit.converged else "no"}
-        | {"starts": fit.optimum.starts, "confirmations": fit.optimum.confirmations}
+        {
+            "rule": fit.name,
+            "held": held_values(fit),
+            "converged": "yes" if fit.converged else "no",
+            "starts": fit.optimum.starts,
+            "confirmations": fit.optimum.confirmations,
+        }
         for fit in comparison.fits[name].values()
     ]
     return {
@@ -118,7 +155,7 @@ def _noise_note(study: Study) -> str:
     return ""
 
 
-def _own(table: pd.DataFrame, data: str) -> pd.DataFrame:
+def _rows_for(table: pd.DataFrame, data: str) -> pd.DataFrame:
     return table[table["data"] == data]
 
 

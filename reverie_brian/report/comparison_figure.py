@@ -14,25 +14,53 @@ from reverie_brian.experiments.axes import LABELS, Axis, axes_of
 from reverie_brian.experiments.dataset import spaced
 from reverie_brian.experiments.fitting import Fit, Study, central_95
 from reverie_brian.experiments.ranking import BASELINE
-from reverie_brian.report.figures import BLUE, COLOURS, GREY, WIDTH, add_letters, literal
+from reverie_brian.report.figures import BLUE, COLOURS, GREY, WIDTH, add_letters, literal, thinning_step
 from reverie_brian.report.plots import zero_line
 
-_MOST_RANKED, _MOST_LABELS = 12, 45
+_MOST_RANKED = 12
+_MOST_LABELS = 45
 
 
 def plot_ranking(ax: Axes, ranking: pd.DataFrame) -> Axes:
-    """One data set's ranked rows, by how far they are behind the best. Contenders are in colour."""
+    """Draw how far each rule is behind the best on one data set, by Akaike's criterion.
+
+    The contenders, which the data cannot tell from the best, are blue. The first twelve rules are shown,
+    with every contender and the baseline of no plasticity.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+    ranking : pandas.DataFrame
+        The rows of `Comparison.ranking` for one data set. Its columns `rank`, `rule`, `aicc`, `wins` and
+        `contender` are used.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from reverie_brian.report import panels, plot_ranking
+    >>> figure, (ax,) = panels(1)
+    >>> ranking = pd.DataFrame({"rank": [1, 2], "rule": ["triplet", "pair"], "aicc": [12.0, 40.5]})
+    >>> ax = plot_ranking(ax, ranking.assign(wins=[1.0, 0.0], contender=[True, False]))
+    >>> [text.get_text() for text in ax.texts]
+    ['0.0  (best in 100%)', '28.5']
+    """
     ranked = _drawn_rows(ranking)
     is_contender = ranked["contender"].fillna(False).to_numpy(bool)
     behind = ranked["aicc"] - ranked["aicc"].min()
     bars = ax.barh(range(len(ranked)), behind, color=np.where(is_contender, BLUE, "0.75"))
     labels = [
-        f"{lag:.1f}" + (f"  (best in {wins:.0%})" if wins >= 0.005 else "")
-        for lag, wins in zip(behind, ranked["wins"], strict=True)
+        f"{gap:.1f}" + (f"  (best in {wins:.0%})" if wins >= 0.005 else "")
+        for gap, wins in zip(behind, ranked["wins"], strict=True)
     ]
     ax.bar_label(bars, labels, fontsize=6, padding=3)
-    level = np.flatnonzero(behind < 0.5)  # these have no bar to show
-    ax.plot(np.zeros(len(level)), level, "o", color=BLUE, clip_on=False)
+    tied = np.flatnonzero(behind < 0.5)  # these have no bar to show
+    ax.plot(np.zeros(len(tied)), tied, "o", color=BLUE, clip_on=False)
     ax.set_yticks(range(len(ranked)), list(map(literal, ranked["rule"])), fontsize=7)
     ax.set(xlabel="Akaike's criterion, above the best", ylim=(len(ranked) - 0.4, -0.6))
     hidden = ranking["rank"].count() - len(ranked)
@@ -50,7 +78,7 @@ def _drawn_rows(ranking: pd.DataFrame) -> pd.DataFrame:
 
 def comparison_figure(study: Study, fits: Sequence[Fit], ranking: pd.DataFrame) -> Figure:
     axes, others = axes_of(study.data)
-    columns = 2 if len(axes) == 4 else min(len(axes), 3) or 1
+    columns = 2 if len(axes) == 4 else int(np.clip(len(axes), 1, 3))  # four panels make a square
     is_ranked = ranking["rank"].count() > 1
     heights = [2.4] * math.ceil(len(axes) / columns)
     if others:
@@ -73,8 +101,11 @@ def comparison_figure(study: Study, fits: Sequence[Fit], ranking: pd.DataFrame) 
     on_axes = [protocol for axis in axes for protocol in axis.places]
     curves = [ax.lines[0].get_ydata() for ax in panels if fits]  # the best rule's
     for k, ax in enumerate(panels):
-        protocols, own = (on_axes, curves[: len(axes)]) if k < len(axes) else (others, curves[len(axes) :])
-        zero_line(ax).set(ylim=_range_of(study, protocols, own))
+        if k < len(axes):  # these panels share one scale
+            limits = _range_of(study, on_axes, curves[: len(axes)])
+        else:
+            limits = _range_of(study, others, curves[len(axes) :])
+        zero_line(ax).set(ylim=limits)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     handles, labels = panels[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=3)
@@ -88,11 +119,13 @@ def _range_of(study: Study, protocols: list[int], curves: Sequence[ArrayLike]) -
     """The data set the scale, with some room for the best rule. A poor one may predict anything."""
     table, measured = study.data.table, study.measured
     shown = np.isin(measured.protocols, protocols)
-    means, sems = measured.means[shown], study.noise.sems[shown] * measured.has_errors
+    means = measured.means[shown]
+    sems = study.noise.sems[shown] if measured.has_errors else 0
     values = np.concatenate([table["dw"][table["protocol"].isin(protocols)], means - sems, means + sems, [0]])
     span = np.ptp(values) or 1
     drawn = np.clip(np.concatenate([[], *curves]), values.min() - span / 2, values.max() + span / 2)
-    values, margin = np.append(values, drawn), 0.12 * span
+    values = np.append(values, drawn)
+    margin = 0.12 * span
     return values.min() - margin, values.max() + margin
 
 
@@ -112,7 +145,8 @@ def _plot_axis(ax: Axes, axis: Axis, study: Study, fits: Sequence[Fit]) -> Axes:
 def _plot_categories(
     ax: Axes, protocols: list[int], study: Study, fits: Sequence[Fit], are_rest: bool
 ) -> Axes:
-    rows, places = study.data.first_rows[protocols], np.arange(len(protocols))
+    rows = study.data.first_rows[protocols]
+    places = np.arange(len(protocols))
     for k, (fit, colour) in enumerate(zip(fits, COLOURS, strict=False)):
         model, low, high = fit.prediction[["model", "low", "high"]].to_numpy()[rows].T
         shifted = places + 0.13 * (k + 1.3)
@@ -120,7 +154,7 @@ def _plot_categories(
         ax.plot(shifted, model, "sD^"[k], color=colour, label=_label(fit))
     _plot_data(ax, dict(zip(protocols, places.tolist(), strict=True)), study, width=0.07)
     measure = "Response, above the first" if study.data.stimuli.of_pulses else "Change in weight"
-    shown = places[:: -(-len(places) // _MOST_LABELS)]
+    shown = places[:: thinning_step(len(places), _MOST_LABELS)]
     ax.set_xticks(shown, [literal(_name(study, row)) for row in rows[shown]], fontsize=7)
     if len(places) > 3:
         ax.tick_params(axis="x", rotation=35)

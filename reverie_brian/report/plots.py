@@ -1,47 +1,97 @@
 """Plots that take an `ax` and return it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
+from matplotlib.container import Container
 from numpy.typing import ArrayLike
 
-from reverie_brian.report.figures import COLOURS, GREY, literal
+from reverie_brian.report.figures import COLOURS, GREY, literal, thinning_step
+
+_MOST_NAMES = 32  # along each side of a matrix
+_MOST_LABELS = 45  # under a row of protocols
+_MODEL_MARKERS = "sD^vP*"
 
 
 def zero_line(ax: Axes) -> Axes:
+    """Draw a thin horizontal line at zero, behind the data.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> from reverie_brian.report import panels, zero_line
+    >>> figure, (ax,) = panels(1)
+    >>> zero_line(ax).lines[0].get_ydata()
+    [0, 0]
+    """
     ax.axhline(0, color=GREY, linewidth=0.5, zorder=0)
     return ax
 
 
 def plot_weights(
     ax: Axes,
-    weights: Any,
+    weights: ArrayLike | pd.DataFrame,
     *,
-    names: Sequence[Any] | None = None,
+    names: Sequence[Hashable] | None = None,
     centre: float | None = None,
     label: str = "Weight",
 ) -> Axes:
-    """A [post, pre] matrix, or the DataFrame from `replay`. Colours diverge from `centre`, if given."""
+    """Draw a matrix of weights as an image, with a row for each postsynaptic neuron.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+    weights : array_like or pandas.DataFrame
+        A [post, pre] matrix, as from `weight_matrix` or `replay`. A NaN is drawn in grey.
+    names : sequence, optional
+        The neurons' names, for both sides of a square matrix. A DataFrame's columns take their place. At
+        most 32 are shown.
+    centre : float, optional
+        If it is given, weights above it are red and those below it are blue.
+    label : str
+        The label of the colour bar. With an empty label there is no colour bar.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> from reverie_brian.report import panels, plot_weights
+    >>> figure, (ax,) = panels(1)
+    >>> ax = plot_weights(ax, [[0, -0.2], [0.3, 0]], names=["A", "B"], centre=0)
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('Presynaptic', 'Postsynaptic')
+    """
     if isinstance(weights, pd.DataFrame):
         names = list(weights.columns)
-    colours: dict[str, Any] = (
-        {"cmap": "viridis"} if centre is None else {"cmap": "RdBu_r", "norm": CenteredNorm(centre)}
-    )
-    image = ax.imshow(np.asarray(weights, float), interpolation="nearest", aspect="auto", **colours)
+    colours = "viridis" if centre is None else "RdBu_r"
+    norm = None if centre is None else CenteredNorm(centre)
+    image = ax.imshow(np.asarray(weights, float), colours, norm, interpolation="nearest", aspect="auto")
     if label:
         ax.figure.colorbar(image, ax=ax, label=label)
     ax.set(xlabel="Presynaptic", ylabel="Postsynaptic", facecolor="0.8")
     if names is not None:
-        shown = range(0, len(names), -(-len(names) // 32))
+        shown = range(0, len(names), thinning_step(len(names), _MOST_NAMES))
         labels = [literal(names[k], 20) for k in shown]
         size = 6 if len(labels) > 12 else None
-        ax.set_xticks(
-            shown, labels, fontsize=size, rotation=90 if len(labels) * max(map(len, labels)) > 20 else 0
-        )
+        is_crowded = len(labels) * max(map(len, labels)) > 20
+        ax.set_xticks(shown, labels, fontsize=size, rotation=90 if is_crowded else 0)
         ax.set_yticks(shown, labels, fontsize=size)
     return ax
 
@@ -55,11 +105,38 @@ def mark_pairs(ax: Axes, marked: np.ndarray, label: str) -> Axes:
     return ax
 
 
-def plot_lags(axes: Sequence[Axes], matrices: np.ndarray, names: Sequence[Any]) -> Sequence[Axes]:
-    """One lag's matrix on each of the axes, all on one colour scale."""
+def plot_lags(axes: Sequence[Axes], matrices: np.ndarray, names: Sequence[Hashable]) -> Sequence[Axes]:
+    """Draw a lag network's matrices, one lag on each of the axes, with one colour scale around zero.
+
+    Parameters
+    ----------
+    axes : sequence of matplotlib.axes.Axes
+        The axes for lag 1, lag 2 and so on. Spare axes are hidden, and lags without axes are left out.
+    matrices : numpy.ndarray
+        The weights as [lag, post, pre], as in `LagNetwork.lag_connections`.
+    names : sequence
+        The name of each cell's symbol.
+
+    Returns
+    -------
+    sequence of matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import reverie_brian as rb
+    >>> from reverie_brian.report import panels, plot_lags
+    >>> network = rb.LagNetwork(3, 2, target="numpy")
+    >>> activations = network.run(np.eye(3))
+    >>> figure, axes = panels(2)
+    >>> [ax.get_title() for ax in plot_lags(axes, network.lag_connections, "ABC")]
+    ['Lag 1', 'Lag 2']
+    """
     norm = CenteredNorm(0, np.abs(matrices).max() or 1)
     for lag, (ax, matrix) in enumerate(zip(axes, matrices, strict=False), 1):
-        plot_weights(ax, matrix, names=names, centre=0, label="").images[0].set_norm(norm)
+        plot_weights(ax, matrix, names=names, centre=0, label="")
+        ax.images[0].set_norm(norm)
         ax.set(title=f"Lag {lag}", xlabel="Earlier symbol", ylabel="Later symbol")
     for unused in axes[len(matrices) :]:
         unused.set_visible(False)
@@ -70,8 +147,43 @@ def plot_lags(axes: Sequence[Axes], matrices: np.ndarray, names: Sequence[Any]) 
 def plot_bars(
     ax: Axes, table: pd.DataFrame, group: str, series: str, value: str, legend: bool = True
 ) -> Axes:
-    """A bar for the mean of each series in each group, and a dot for each row if there are several."""
-    groups, names = list(table[group].unique()), list(table[series].unique())
+    """Draw grouped bars: one for the mean of each series in each group.
+
+    If a series has several rows in a group, each row also gets a dot.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+    table : pandas.DataFrame
+        One row for each measurement.
+    group : str
+        The column whose values stand along the horizontal axis, in their order in the table.
+    series : str
+        The column whose values get a colour each.
+    value : str
+        The column with the numbers.
+    legend : bool
+        Whether to name the series above the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from reverie_brian.report import panels, plot_bars
+    >>> figure, (ax,) = panels(1)
+    >>> rules = ["pair", "pair", "triplet"]
+    >>> table = pd.DataFrame({"task": "recall", "rule": rules, "score": [0.25, 0.75, 0.9]})
+    >>> ax = plot_bars(ax, table, "task", "rule", "score")
+    >>> [float(bar.get_height()) for bar in ax.patches]
+    [0.5, 0.9]
+    """
+    groups = list(table[group].unique())
+    names = list(table[series].unique())
     width = 0.8 / len(names)
     for k, name in enumerate(names):
         rows = table[table[series] == name]
@@ -94,17 +206,44 @@ def plot_bars(
 
 
 def plot_predictions(ax: Axes, data: pd.DataFrame, models: Mapping[str, ArrayLike]) -> Axes:
-    """Each protocol's measured change (label, dw, sem) with its error bar, beside each model's."""
+    """Draw each experiment's measured change in weight, with its error bar, beside what models predict.
+
+    Parameters
+    ----------
+    ax : matplotlib.axes.Axes
+        The axes to draw on.
+    data : pandas.DataFrame
+        One row for each experiment, with its `label`, its relative change `dw` and that change's standard
+        error `sem`, which may be NaN. A `Dataset.table` has these columns.
+    models : mapping of str to array_like
+        Each model's name, and the relative change that it predicts for each row.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The same axes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from reverie_brian.report import panels, plot_predictions
+    >>> figure, (ax,) = panels(1)
+    >>> data = pd.DataFrame({"label": ["+10 ms", "-10 ms"], "dw": [0.3, -0.2], "sem": [0.05, 0.04]})
+    >>> ax = plot_predictions(ax, data, {"Pair rule": [0.27, -0.22]})
+    >>> [text.get_text() for text in ax.get_legend().texts]
+    ['Measured ± SEM', 'Pair rule']
+    """
     places = np.arange(len(data))
-    handles: list[Any] = [
-        ax.errorbar(places, data["dw"], data["sem"], fmt="o", color="black", capsize=2, linewidth=0.8)
-    ]
+    points = ax.errorbar(places, data["dw"], data["sem"], fmt="o", color="black", capsize=2, linewidth=0.8)
+    handles: list[Artist | Container] = [points]
     for k, values in enumerate(models.values()):
-        shift = 0.14 * (k // 2 + 1) * (-1) ** (k + 1)
-        handles += ax.plot(places + shift, values, "sD^vP*"[k % 6], color=COLOURS[k % 6])
+        side = -1 if k % 2 == 0 else 1  # the models take turns to the left and right of the measurement
+        shift = 0.14 * (k // 2 + 1) * side
+        marker = _MODEL_MARKERS[k % len(_MODEL_MARKERS)]
+        handles += ax.plot(places + shift, values, marker, color=COLOURS[k % len(COLOURS)])
     measured = "Measured ± SEM" if data["sem"].notna().any() else "Measured"
     ax.legend(handles, [measured, *(literal(name, 60) for name in models)])
-    shown = places[:: -(-len(places) // 45)]
+    shown = places[:: thinning_step(len(places), _MOST_LABELS)]
     ax.set_xticks(
         shown, [literal(label) for label in data["label"].iloc[shown]], rotation=45, ha="right", fontsize=7
     )

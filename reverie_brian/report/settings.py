@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from types import ModuleType
 
-from brian2 import get_dimensions
+from brian2 import Quantity, get_dimensions
 
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules.declaration import blaming
@@ -18,21 +19,27 @@ def default_settings(protocol: ModuleType) -> dict[str, object]:
 
 def checked_settings(protocol: ModuleType, given: Mapping[str, object]) -> dict[str, object]:
     """Each value must be like its default: text, a count, or a number with the same unit."""
-    defaults, found = default_settings(protocol), dict[str, object]()
+    defaults = default_settings(protocol)
+    checked: dict[str, object] = {}
     for name, value in given.items():
         if name not in defaults:
-            raise unknown(f"parameter of {protocol.__name__.rpartition('.')[2]}:", name, defaults)
-        default = defaults[name]
-        if isinstance(default, str):
-            found[name] = str(value)
-            continue
-        with blaming(name):
-            number = parse_quantity(value)[0]
-        is_whole = isinstance(default, int)
-        if get_dimensions(number) != get_dimensions(default) or (
-            is_whole and not (number % 1 == 0 and number >= 1)
-        ):
-            kind = "a whole number from 1" if is_whole else "a number with the same unit"
-            raise InputError(f"{name} must be like its default, {default}: {kind}. It is {value!r}.")
-        found[name] = int(number) if is_whole else number
-    return found
+            raise unknown(f"parameter of {Path(str(protocol.__file__)).stem}:", name, defaults)
+        checked[name] = _like_default(name, value, defaults[name])
+    return checked
+
+
+def _like_default(name: str, value: object, default: object) -> str | float | Quantity:
+    if isinstance(default, str):
+        return str(value)
+    with blaming(name):
+        number = parse_quantity(value)[0]
+    has_same_unit = get_dimensions(number) == get_dimensions(default)
+    if isinstance(default, int):
+        if has_same_unit and number % 1 == 0 and number >= 1:
+            return int(number)
+        wanted = "a whole number from 1"
+    else:
+        if has_same_unit:
+            return number
+        wanted = "a number with the same unit"
+    raise InputError(f"{name} must be like its default, {default}: {wanted}. It is {value!r}.")
