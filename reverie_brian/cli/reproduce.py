@@ -1,3 +1,5 @@
+"""`reverie-brian reproduce`: run protocols, and say which claims hold."""
+
 from argparse import Namespace
 from pathlib import Path
 
@@ -13,16 +15,16 @@ def run(arguments: Namespace) -> int:
         for name, title in protocols.items():
             print(f"{name:24} {title}")
         return 0
-    names, failed, done = list(dict.fromkeys(arguments.names or protocols)), [], []
+    names = list(dict.fromkeys(arguments.names or protocols))
+    done: list[str] = []
 
-    def report(name: str, claims: list[Claim]) -> None:
-        wrong = [claim for claim in claims if not claim.passed]
-        failed.extend(wrong)
+    def show_claims(name: str, claims: list[Claim]) -> None:
+        failed = [claim for claim in claims if not claim.passed]
         done.append(name)
         if not arguments.full:
             advance(len(done), len(names))
-        messages.print(f"{Path(name).stem}: {len(claims) - len(wrong)} of {len(claims)} claims hold")
-        for claim in wrong:
+        messages.print(f"{Path(name).stem}: {len(claims) - len(failed)} of {len(claims)} claims hold")
+        for claim in failed:
             messages.print(f"  FAILS  {claim}", style="red")
 
     def show_run(elapsed: Quantity, fraction: float, start: Quantity, duration: Quantity) -> None:
@@ -30,7 +32,7 @@ def run(arguments: Namespace) -> int:
 
     title = "Seconds of this run" if arguments.full else "Protocols"
     with progress_bar(title, len(names)) as advance:
-        reproduce(
+        results = reproduce(
             names,
             arguments.out,
             target=arguments.target,
@@ -38,7 +40,8 @@ def run(arguments: Namespace) -> int:
             full=arguments.full,
             settings=arguments.set,
             report=show_run if arguments.full else None,
-            on_done=report,
+            on_done=show_claims,
         )
     messages.print(f"Wrote {Path(arguments.out) / 'index.html'}")
-    return 1 if failed else 0
+    all_hold = all(claim.passed for claims in results.values() for claim in claims)
+    return 0 if all_hold else 1
