@@ -5,9 +5,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from brian2 import BrianObject, SpikeGeneratorGroup
 
+from reverie_brian.engine.internals import given_spikes
 from reverie_brian.errors import InputError
 
-# The spike times and the dt with which each group last passed. `set_spikes` always makes a new array.
+# The spike times and the dt with which each group last passed.
 _passed: WeakKeyDictionary[SpikeGeneratorGroup, tuple[np.ndarray, float]] = WeakKeyDictionary()
 
 
@@ -15,15 +16,15 @@ def check_given_spikes(group: BrianObject) -> None:
     if not isinstance(group, SpikeGeneratorGroup):
         return
     dt = group.clock.dt_
+    units, times = given_spikes(group)
     passed_times, passed_dt = _passed.get(group, (None, None))
-    if passed_times is not group._spike_time or passed_dt != dt:
-        _check_spikes(group, dt)
-        _passed[group] = (group._spike_time, dt)
+    if passed_times is not times or passed_dt != dt:
+        _check_spikes(group, units, times, dt)
+        _passed[group] = (times, dt)
 
 
-def _check_spikes(group: SpikeGeneratorGroup, dt: float) -> None:
-    units = group._neuron_index
-    steps = np.floor(group._spike_time / dt + 1e-3)  # as Brian2 bins them
+def _check_spikes(group: SpikeGeneratorGroup, units: np.ndarray, times: np.ndarray, dt: float) -> None:
+    steps = np.floor(times / dt + 1e-3)  # as Brian2 bins them
     if not np.all(steps < 2**31):
         raise InputError(f"The spike times of {group.name!r} must be finite and within 2^31 steps.")
     if np.any(units != np.floor(units)):

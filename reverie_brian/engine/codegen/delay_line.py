@@ -10,23 +10,13 @@ from brian2.synapses.synapses import SynapticPathway
 from reverie_brian.engine.codegen.arguments import Value
 from reverie_brian.engine.codegen.cursor import Cursor
 from reverie_brian.engine.codegen.rows import Rows, Wiring, index_type, table_size
+from reverie_brian.engine.internals import QueueState, SpikeQueue, StoredQueue, queue_state, restore_queue
 from reverie_brian.engine.storage import aligned_zeros, same_everywhere
 from reverie_brian.errors import InputError
 
 # Of `DelayLine` in templates/delay_line.h: its fields, and where some of them lie.
 FIELDS, FIRSTS_FIELD, ENDS_FIELD, OFFSET_FIELD, ALIKE_FIELD = 23, 10, 11, 20, 22
 _LARGEST_TABLE = 2**27  # entries in the ring and the table of rows; beyond it Brian2's own queue is smaller
-QueueState = tuple[int, Sequence[Sequence[int]]]  # Brian2's: a place in a ring of lists of synapses
-
-
-class BrianQueue(Protocol):
-    def prepare(self, delays: np.ndarray, dt: float, sources: np.ndarray) -> None: ...
-    def push(self, spikes: np.ndarray) -> None: ...
-    def peek(self) -> np.ndarray: ...
-    def advance(self) -> None: ...
-    def get_capsule(self) -> object: ...
-    def _full_state(self) -> QueueState: ...
-    def _restore_from_full_state(self, state: QueueState | None) -> None: ...
 
 
 class Host(Protocol):
@@ -41,7 +31,7 @@ def new_ring(depth: int, n_sources: int) -> np.ndarray:
     return aligned_zeros(depth * (n_sources + 1), np.int32).reshape(depth, -1)
 
 
-class DelayLine(Cursor):
+class DelayLine(Cursor, StoredQueue):
     """Stands in for Brian2's spike queue, with all its state in plain arrays.
 
     A ring keeps the source's latest spikes, and a step walks the rows of those that are due: nothing is
@@ -49,7 +39,7 @@ class DelayLine(Cursor):
     the synapses that are `waiting` for them, so they arrive where and when Brian2 would have them.
     """
 
-    def __init__(self, host: Host, start: int, stop: int, brians: BrianQueue) -> None:
+    def __init__(self, host: Host, start: int, stop: int, brians: SpikeQueue) -> None:
         super().__init__()
         self.host, self.start, self.n_sources = host, start, stop - start
         self.brians, self.handed_over = brians, False
@@ -126,14 +116,14 @@ class DelayLine(Cursor):
 
     def _has_delays(self, seconds: np.ndarray) -> bool:
         known = self._seconds
-        if len(known) == 1 < len(seconds):
+        if len(known) == 1 and len(seconds) > 1:
             return bool(seconds.min() == known[0] == seconds.max())
         return len(seconds) == len(known) and bool((seconds == known).all())
 
     def _in_transit(self) -> list[np.ndarray]:
         """The synapses that a spike will reach at each coming step, in Brian2's order."""
         if self.handed_over:
-            return _unrolled(self.brians._full_state())
+            return _unrolled(queue_state(self.brians))
         turns = self._turns[self.position - self._waiting_from :]
         synapses = [self._waiting[turns[0] :] if len(turns) else self._waiting[:0]]
         arrivals = [np.arange(max(len(turns) - 1, 0)).repeat(np.diff(turns))]
@@ -162,9 +152,9 @@ class DelayLine(Cursor):
         self.rows_have_moved()
 
     def _hand_over(self, delays: np.ndarray, dt: float, sources: np.ndarray) -> None:
-        state = self._full_state()
+        state = self.state()
         self.brians.prepare(delays, dt, sources)  # first, or it would rescale these spikes to its last dt
-        self.brians._restore_from_full_state(state)
+        restore_queue(self.brians, state)
         self.brians.prepare(delays, dt, sources)
         self.handed_over, self.rows = True, None
 
@@ -204,12 +194,12 @@ class DelayLine(Cursor):
     def get_capsule(self) -> object:
         return self.brians.get_capsule()
 
-    def _full_state(self) -> QueueState:
+    def state(self) -> QueueState:
         return 0, [synapses.tolist() for synapses in self._in_transit()]
 
-    def _restore_from_full_state(self, state: QueueState | None) -> None:
+    def restore(self, state: QueueState | None) -> None:
         if self.handed_over:
-            self.brians._restore_from_full_state(state)
+            restore_queue(self.brians, state)
             self._wiring = ()  # its ring may now be too short for the delays
         else:
             self._wait_for(_unrolled(state) if state else [])
