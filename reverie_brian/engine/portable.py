@@ -2,16 +2,15 @@
 
 import json
 import math
-from typing import Any
 
 import numpy as np
-from brian2 import Subgroup, Synapses, get_device, get_dimensions, prefs, second
+from brian2 import Quantity, Subgroup, Synapses, get_device, get_dimensions, prefs, second
 from brian2.codegen.codeobject import CodeObject, create_runner_codeobj
 from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 from brian2.groups.group import Group
 from brian2.synapses.synapses import SynapticPathway
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.engine.storage import Narrow, Runs, same_everywhere
 from reverie_brian.errors import InputError
@@ -22,7 +21,7 @@ def runs_later(variable: ArrayVariable) -> bool:
     return not isinstance(variable.device, RuntimeDevice)
 
 
-def add_synaptic_variable(synapses: Synapses, name: str, unit: Any, dtype: Any) -> None:
+def add_synaptic_variable(synapses: Synapses, name: str, unit: Quantity | float, dtype: DTypeLike) -> None:
     """Give every synapse one more variable, at zero, even after `connect`."""
     dtype = prefs.core.default_float_dtype if dtype is float else dtype
     synapses.variables.add_dynamic_array(name, size=0, dimensions=get_dimensions(unit), dtype=dtype)
@@ -118,7 +117,7 @@ def connect_late(synapses: Synapses) -> None:
     synapses._update_synapse_numbers(0)
 
 
-def _setup_code() -> Any:
+def _setup_code() -> type[CodeObject]:
     return get_device().code_object_class(fallback_pref="codegen.string_expression_target")
 
 

@@ -77,14 +77,14 @@ def test_poisson_rates_a_rule_nan_and_infinite_bounds(compiler):
     assert synapse.w[0] == pytest.approx(0.5 + 0.01 * np.exp(-0.5))
 
 
-@brian2.implementation("cpp", "double half(double x) { return std::vector<double>(2, x / 2).back(); }")
-@brian2.check_units(x=1, result=1)
-def half(x):
-    return x / 2
-
-
 def mixed_network():
     """Every kind of pathway, and a function that needs the C++ library. Returns the final state."""
+
+    @brian2.implementation("cpp", "double half(double x) { return std::vector<double>(2, x / 2).back(); }")
+    @brian2.check_units(x=1, result=1)
+    def half(x):
+        return x / 2
+
     objects, probes = every_feature(0)
     objects[0].namespace["half"] = half
     objects[0].run_regularly("drive = 1 + half(drive) + 0.01 * sin(v) * log(drive)", dt=1 * ms)
@@ -188,14 +188,14 @@ def test_with_no_usable_compiler_a_script_runs_and_says_why_it_is_slow(case, tmp
     np.testing.assert_allclose(mixed_network(), expected, rtol=1e-10)
     assert set(brian2.get_device().uncompiled.values()) == {"there is no usable C++ compiler"}
     with pytest.warns(UserWarning, match=f"(?s)slower numpy target.*{cause}"):
-        assert rb.Reservoir(10).target == "numpy"
+        assert rb.Reservoir(100, connection_probability=0.2).target == "numpy"
 
 
 def test_doctor_says_works_only_if_the_rule_gives_the_right_weights(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("CUDACXX", "no-such-nvcc")
     assert "cpp    works" in cli("doctor")[1]
-    doubling_exp = 'sed -i.old "s/1023) << 52/1024) << 52/" "$a"'
-    spoiling = f'for a; do case "$a" in *.cpp) {doubling_exp};; esac; done; exec c++ "$@"'
+    spoil_maths = 'sed -i.old "s/MATH(name) __builtin/MATH(name) 0.999 * __builtin/" "$a"'
+    spoiling = f'for a; do case "$a" in *.cpp) {spoil_maths};; esac; done; exec c++ "$@"'
     monkeypatch.setenv("CXX", script(tmp_path, spoiling))
     out = cli("doctor")[1]
     assert "numpy  works" in out

@@ -100,7 +100,8 @@ class Analysis:
         if is_threshold and self.vector and self.draw_sites == 1 and not self.user_functions:
             rare = as_rare_event(self.vector[-1])
         self.is_rare_event = rare is not None
-        self.vector[-1:] = rare or self.vector[-1:]
+        if rare is not None:
+            self.vector[-1:] = rare
 
         mentioned = {node.id for node in _nodes(statements) if isinstance(node, ast.Name)}
         self.written_names = self._stored(statement.var for statement in statements)
@@ -193,9 +194,9 @@ class Analysis:
         slow = 0
         for node in _nodes(self.vector):
             match node:
-                case ast.Call(ast.Name("_uniform" | "_rare" | "_tabled")) | ast.BinOp(
-                    _, ast.Pow(), ast.Constant(int())
-                ):
+                case ast.Call(ast.Name("_uniform" | "_rare" | "_tabled")):
+                    pass
+                case ast.BinOp(_, ast.Pow(), ast.Constant(int())):  # it is multiplied out
                     pass
                 case ast.Call(ast.Name(name)):
                     slow += name not in _CHEAP

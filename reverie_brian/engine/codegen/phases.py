@@ -83,8 +83,13 @@ def _contested(piece: Piece, earlier: Piece) -> set[object]:
 
 def _earliest(piece: Piece, earlier: Piece) -> int:
     shared = _contested(piece, earlier)
-    must_wait = any(not piece.used[array] == earlier.used[array] != _ANYWHERE for array in shared)
-    return earlier.phase + must_wait if shared else 0
+    if not shared:
+        return 0
+    for array in shared:
+        way = piece.used[array]
+        if way == _ANYWHERE or way != earlier.used[array]:
+            return earlier.phase + 1
+    return earlier.phase
 
 
 def _piece(block: "Block", function: str) -> Piece:

@@ -34,10 +34,18 @@ def strategy_of(kernel: Kernel) -> Strategy:
         summed_side = _PRE if kernel.options["_index_var"] is kernel.ends[0] else _POST
         sides = [] if reads_its_sum or analysis.user_functions else [summed_side]
         in_batches &= not reads_its_sum
-    divided = "NEITHER" if not sides else "OWN" if sides[0] == own else "OTHER"
-    unroll = 1 if analysis.cost() >= 8 else 16 if analysis.length() <= 6 else 4
+    divided = "NEITHER"
+    if sides:
+        divided = "OWN" if sides[0] == own else "OTHER"
     may_stay = all(np.dtype(array.dtype).itemsize >= 4 for array in kernel.synaptic_arrays)
-    return Strategy(divided, other in sides, in_batches, may_stay, unroll)
+    return Strategy(divided, other in sides, in_batches, may_stay, _unrolling(analysis))
+
+
+def _unrolling(analysis: Analysis) -> int:
+    """How many turns of the loop to write out. Only a short, cheap turn gains much."""
+    if analysis.cost() >= 8:
+        return 1
+    return 16 if analysis.length() <= 6 else 4
 
 
 def _suits_batches(analysis: Analysis) -> bool:

@@ -44,9 +44,8 @@ class CudaLoop(CompiledLoop):
         super().__init__(slots, clocks)
         self.mirror, self.card = mirror, Card(self.library)
         self._twins: set[Twin] = set()
-        self._buffers: dict[
-            object, Buffer
-        ] = {}  # for the table, the result, feeds and records; they only grow
+        # For the table, the result, feeds and records. They only grow.
+        self._buffers: dict[object, Buffer] = {}
         self._written: set[Twin] = set()
         self._fed: set[Twin] = set()
         self._transfers: Sequence[Transfer] = ()

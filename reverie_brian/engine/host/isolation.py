@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from unittest.mock import patch
 
 from brian2 import BrianObject, get_device, prefs
@@ -24,16 +23,16 @@ def own_brian() -> Iterator[None]:
     """
     first, preferences, activate = get_device(), dict(prefs), Device.activate
     options, dt = {"build_on_run": first.build_on_run, **first.build_options}, first.defaultclock.dt
-    used: list[Any] = []
+    used: list[Device] = []
     held: set[Path] = set()
     alive = set(BrianObject.__instances__())
 
-    def watch(device: Any) -> None:
+    def watch(device: Device) -> None:
         if isinstance(device, RuntimeDevice) or device in used:
             return
         build = device.build
 
-        def build_apart(directory: str | None = None, *arguments: Any, **more: Any) -> Any:
+        def build_apart(directory: str | None = None, *arguments: object, **more: object) -> object:
             if directory is None:
                 directory = stack.enter_context(TemporaryDirectory())
             elif (folder := Path(directory).resolve()) not in held:
@@ -45,7 +44,7 @@ def own_brian() -> Iterator[None]:
         used.append(device)
         stack.enter_context(patch.object(device, "build", build_apart))
 
-    def activate_watched(device: Any, *arguments: Any, **more: Any) -> None:
+    def activate_watched(device: Device, *arguments: object, **more: object) -> None:
         watch(device)
         activate(device, *arguments, **more)
 

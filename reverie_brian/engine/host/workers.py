@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
 
 from brian2 import get_device
 
@@ -16,7 +15,9 @@ _MOST_THREADS = 8  # Brian2's own work holds Python's lock, so more would only t
 _thread = threading.local()
 
 
-def in_threads(job: Callable[[Any], Any], items: Iterable[Any], target: str) -> Iterator[Any]:
+def in_threads[Item, Result](
+    job: Callable[[Item], Result], items: Iterable[Item], target: str
+) -> Iterator[Result]:
     """Each item's result, in order. On `cpp`, which runs outside Python's lock, the jobs run side by side."""
     # Inside `with simulation:` the caller holds Brian2, and other threads would wait for it for ever.
     if target != "cpp" or getattr(get_device(), "is_private", False):

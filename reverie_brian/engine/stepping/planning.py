@@ -35,7 +35,9 @@ class Schedule:
     """A list of objects that has passed Brian2's checks, with its clocks and its latest plan."""
 
     def __init__(self, objects: Sequence[BrianObject], first_clock: Clock | None) -> None:
-        clocks = [first_clock] * (first_clock is not None) + [brian_object.clock for brian_object in objects]
+        clocks = [brian_object.clock for brian_object in objects]
+        if first_clock is not None:
+            clocks.insert(0, first_clock)
         distinct = list(dict.fromkeys(clocks))
         self.clocks = Clocks(distinct)
         self.clock_of = [distinct.index(brian_object.clock) for brian_object in objects]
