@@ -156,6 +156,20 @@ def blaming(origin: str) -> Iterator[None]:
 
 
 def built_in_models() -> list[str]:
+    """List the models that come with the package.
+
+    Returns
+    -------
+    list of str
+        Their names, in alphabetical order. `multi_lag` and `reservoir` are the equations of `LagNetwork`
+        and `Reservoir`. The others are plasticity rules, which `load_rule` takes.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> rb.built_in_models()[:3]
+    ['btsp', 'calcium', 'inhibitory']
+    """
     return sorted(f.name[:-5] for f in files("reverie_brian.models").iterdir() if f.name.endswith(".toml"))
 
 

@@ -19,7 +19,31 @@ from reverie_brian.rules.statements import evaluate
 
 @dataclass(frozen=True, repr=False)
 class Rule:
-    """Made by `load_rule`. Parameters read as attributes, with units; `replace` gives a changed copy."""
+    """A plasticity rule: the equations of one file, with a value for each parameter.
+
+    Make one with `load_rule`. Each parameter reads as an attribute, with its unit, as in `rule.tau_plus`.
+    A rule never changes: `replace` gives a changed copy. `print(rule)` shows its equations and
+    parameters, and a notebook typesets them.
+
+    Parameters
+    ----------
+    declaration : Declaration
+        The rule's file, once it has been read and checked.
+    values : dict
+        Every parameter's value, as a plain number in SI units or as one of its choices.
+    dynamics : Dynamics
+        The traces, state, equations and events that the file declares, with the chosen variants applied.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> rule = rb.load_rule("pair")
+    >>> rule.tau_plus
+    20. * msecond
+    >>> stronger = rule.replace(a_plus=0.02, w_max=2)
+    >>> stronger.a_plus, stronger.bounds, stronger.w0
+    (0.02, (0.0, 2.0), 1.0)
+    """
 
     declaration: Declaration
     values: dict[str, Any]  # in SI units
@@ -27,6 +51,20 @@ class Rule:
 
     @classmethod
     def of(cls, declaration: Declaration, values: dict[str, Any]) -> "Rule":
+        """Make a rule from a file that has been read. `load_rule` calls this, and checks the values first.
+
+        Parameters
+        ----------
+        declaration : Declaration
+            The rule's file.
+        values : dict
+            Every parameter's value, in SI units.
+
+        Returns
+        -------
+        Rule
+            The rule, with the variants that `values` switches on.
+        """
         with blaming(declaration.origin):
             dynamics = parse_dynamics(declaration, [name for name in declaration.variants if values[name]])
         return cls(declaration, values, dynamics)
@@ -65,20 +103,26 @@ class Rule:
 
     @property
     def name(self) -> str:
+        """The name of the rule's file without `.toml`. A combination joins its rules' names with `+`."""
         return self.declaration.name
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The parameters as plain numbers and text, such as {'tau_plus': '20 ms'}."""
+        """The parameters as plain numbers and text that `load_rule` reads, as in `{'tau_plus': '20 ms'}`."""
         return self.declaration.shown(self.values)
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest weight, `(w_min, w_max)`. Weights have no unit."""
         return self.values["w_min"], self.values["w_max"]
 
     @property
     def w0(self) -> float:
-        """The starting weight: as given, else the middle of the bounds, else the value nearest 0."""
+        """The starting weight.
+
+        Unless it was given, it is the middle of the bounds. If a bound is infinite, it is the allowed
+        weight that is nearest to 0.
+        """
         low, high = self.bounds
         if self.values["w0"] is not None:
             return float(self.values["w0"])
@@ -86,42 +130,111 @@ class Rule:
 
     @property
     def numbers(self) -> dict[str, float]:
-        """The parameters that statements can read."""
+        """The parameters that are numbers, and not choices, by name and in SI units."""
         parameters = self.declaration.parameters
         return {name: v for name, v in self.values.items() if not parameters[name].choices} | {"w0": self.w0}
 
     @property
     def weight_dependent(self) -> bool:
+        """Whether the rule's changes depend on the weight or on its bounds."""
         return bool({"w", "w_min", "w_max"} & self.dynamics.names)
 
     @property
     def variants(self) -> list[str]:
-        """Those that are switched on."""
+        """The names of the variants that are switched on, such as `multiplicative`."""
         return [name for name in self.declaration.variants if self.values[name]]
 
     @property
     def uses_traces_up(self) -> bool:
+        """Whether any trace pairs with only one spike of the other side, as with `pairing="reduced"`."""
         return "reduced" in map(self.pairing_of, self.dynamics.traces)
 
     def pairing_of(self, trace: str) -> str:
+        """Tell which spikes pair through a trace.
+
+        Parameters
+        ----------
+        trace : str
+            The name of one of the rule's traces.
+
+        Returns
+        -------
+        str
+            "all", "nearest" or "reduced": the trace's own pairing if the file gives it one, and otherwise
+            the rule's.
+        """
         return str(self.dynamics.traces[trace].pairing or self.values["pairing"])
 
     def may_be_zero(self, name: str) -> bool:
-        """Whether this is a parameter whose range begins with zero itself."""
+        """Tell whether a parameter's range begins with zero itself.
+
+        Parameters
+        ----------
+        name : str
+            The parameter's name.
+
+        Returns
+        -------
+        bool
+            True if zero is its lowest allowed value. False otherwise, and if there is no such parameter.
+        """
         parameter = self.declaration.parameters.get(name)
         return parameter is not None and parameter.low == 0 and not parameter.positive
 
     def delay(self, side: str) -> float:
+        """Tell how long one side's spikes take to reach the synapse.
+
+        Parameters
+        ----------
+        side : str
+            "pre" for the axonal delay, or "post" for the dendritic delay.
+
+        Returns
+        -------
+        float
+            The delay in seconds.
+        """
         return float(self.values["axonal_delay" if side == "pre" else "dendritic_delay"])
 
     def traces(self, side: str) -> list[str]:
+        """List the traces that one side's spikes raise.
+
+        Parameters
+        ----------
+        side : str
+            "pre" or "post".
+
+        Returns
+        -------
+        list of str
+            The traces' names, in the file's order.
+        """
         return [name for name, trace in self.dynamics.traces.items() if trace.side == side]
 
     def replace(self, **changes: Any) -> "Rule":
+        """Make a copy in which some parameters have other values.
+
+        Parameters
+        ----------
+        **changes
+            New values by name, as `load_rule` takes them. A value with a unit is a Brian2 quantity or
+            text such as "17 ms".
+
+        Returns
+        -------
+        Rule
+            The copy. This rule stays as it is.
+        """
         return self.with_values(self.declaration.checked(changes))
 
     def save(self, path: PathLike) -> None:
-        """Write the whole declaration with these values, as a file that `load_rule` reads."""
+        """Write the rule's whole declaration with its present values, as a file that `load_rule` reads.
+
+        Parameters
+        ----------
+        path : str or Path
+            The TOML file to write. One that exists is replaced.
+        """
         import tomli_w
 
         with staged(Path(path).parent) as stage:
@@ -129,7 +242,18 @@ class Rule:
             (stage / Path(path).name).write_text(text, encoding="utf-8")
 
     def with_values(self, checked: dict[str, Any]) -> "Rule":
-        """As `replace`, for values that are checked and in SI units already."""
+        """Make a copy as `replace` does, from values whose units and ranges have been checked already.
+
+        Parameters
+        ----------
+        checked : dict
+            New values by name, as plain numbers in SI units or as choices.
+
+        Returns
+        -------
+        Rule
+            The copy.
+        """
         if checked.keys() & self.declaration.variants.keys():
             return Rule.of(self.declaration, self.values | checked)
         return Rule(self.declaration, self.values | checked, self.dynamics)

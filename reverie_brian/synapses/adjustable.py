@@ -31,11 +31,14 @@ BOUNDS = ("w_min", "w_max")
 
 
 class AdjustableSynapses(CheckpointedSynapses):
+    """Synapses that check each assignment, and keep their rule and their set-up in step with it."""
+
     _own_write: bool
     _grows: bool
 
     @property
     def rule(self) -> Rule:
+        """The `Rule` that the synapses follow, with any parameters that have been assigned since."""
         return self._code.rule
 
     @property
@@ -59,10 +62,33 @@ class AdjustableSynapses(CheckpointedSynapses):
         super().check_variable_write(self.variables[self._code.weight])
 
     def state(self, name: str, use_units: bool = True, level: int = 0) -> VariableView:
+        """Get a variable by its name in Brian2, as `Synapses.state` does, once it is up to date.
+
+        Parameters
+        ----------
+        name : str
+            The variable's name, such as "w".
+        use_units : bool
+            Whether its values come with their unit, or as plain numbers in SI units.
+        level : int
+            How many calls further up the stack to look for outside names in expressions.
+
+        Returns
+        -------
+        VariableView
+            Brian2's live view of the variable.
+        """
         self._catch_up()
         return super().state(name, use_units, level + 1)
 
     def check_variable_write(self, variable: Variable) -> None:
+        """Refuse an assignment that is not allowed now. Brian2 calls this before each assignment.
+
+        Parameters
+        ----------
+        variable : Variable
+            The variable that is about to be assigned.
+        """
         super().check_variable_write(variable)
         if self._own_write:
             return

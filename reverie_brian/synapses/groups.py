@@ -22,6 +22,13 @@ class RefreshedSynapses(Synapses):
         raise NotImplementedError
 
     def before_run(self, run_namespace: dict[str, object]) -> None:
+        """Refresh the synapses, and let Brian2 prepare their code. Brian2 calls this before a run.
+
+        Parameters
+        ----------
+        run_namespace : dict
+            The values of the outside names that the code may use.
+        """
         self.refresh()
         super().before_run(run_namespace)
 

@@ -37,35 +37,65 @@ _DELAY_SIDES = {"delay": "pre", "axonal_delay": "pre", "dendritic_delay": "post"
 
 
 class PlasticSynapses(AdjustableSynapses):
-    """Brian2 `Synapses` whose weight `w` follows a rule. They run on whichever device is set.
+    """Brian2 `Synapses` whose weight `w` follows a plasticity rule.
+
+    They take the place of `Synapses` in your network, and run on whichever device is set. The weight has
+    no unit, so scale it where it acts, as in `on_pre="ge += w * nS"`. Call `connect` before the first run.
 
     Parameters
     ----------
-    source, target
-        Any groups or subgroups that spike. Neither is changed.
-    rule
-        From `load_rule`, or the name or path to load. A list puts several rules on each synapse.
-    on_pre, on_post
-        What a spike does to the neurons, such as ``"ge += w"``. It sees `w` before its own change.
-        With a rule such as `short_term`, `on_pre` also sees `release`.
-    axonal_delay, dendritic_delay
-        How long after a spike it reaches the synapse: one time, one for each synapse, or an expression.
-        They can also be assigned after `connect`. `delay` is Brian2's name for `axonal_delay`.
-    inputs
-        For each event of the rule that comes from outside, such as a reward, the group that signals it.
-    reads
-        For a variable that the rule reads, the neurons' name for it or an expression, as in ``{"v": "vm"}``.
-        A parameter can come from the neurons too, as in ``{"rho_0": "target_post"}``.
-    per_synapse
-        The parameters of which each synapse has its own value, to be assigned after `connect`.
-    weight
+    source, target : Group
+        The presynaptic and the postsynaptic neurons: any groups or subgroups that spike. Neither is
+        changed. A `target` of None means the source itself.
+    rule : Rule, str, Path or list of these
+        A rule from `load_rule`, or the name or path to load. A list puts several rules on each synapse.
+    on_pre, on_post : str
+        Brian2 statements for what a spike does to the neurons, such as "ge += w". They see `w` before the
+        spike's own change. With a rule such as `short_term`, `on_pre` also sees `release`, and must use it.
+    axonal_delay, dendritic_delay : Quantity or str, optional
+        How long a presynaptic or a postsynaptic spike takes to reach the synapse: one time, an array with a
+        time for each synapse, or a Brian2 expression. The defaults are the rule's. They can also be
+        assigned after `connect`.
+    delay : Quantity or str, optional
+        Brian2's name for `axonal_delay`. Give only one of the two.
+    inputs : dict, optional
+        For each event of the rule that comes from outside, the group that signals it, as in
+        `{"reward": group}`. Each of that group's spikes reaches every synapse.
+    reads : dict, optional
+        For a variable that the rule reads, the neurons' name for it or an expression, as in `{"v": "vm"}`.
+        A parameter can come from the neurons too, as in `{"rho_0": "target_post"}`.
+    per_synapse : list of str
+        The parameters of which each synapse has its own value. They start at the rule's value, and are
+        assigned after `connect` through `rule_variable`.
+    weight : str
         Another name for the weight, for neurons that have a `w` of their own.
-    dtype
+    dtype : data-type
         The weight's type. The default keeps small changes, even if Brian2 is set to single precision.
-    grows
-        Allow `connect` between runs. Each synapse then keeps its own traces, which is slower.
-    model, namespace, name, multisynaptic_index, method
-        As for `Synapses`.
+    grows : bool
+        Whether `connect` may be called between runs. Each synapse then keeps its own traces, which is
+        slower.
+    model : str
+        Brian2 equations for further variables of the synapses, as for `Synapses`.
+    name : str
+        The object's name in Brian2. A final `*` lets Brian2 add a number that makes it unique.
+    **options
+        `namespace`, `multisynaptic_index`, `method`, `method_options` and `codeobj_class`, as for
+        `Synapses`.
+
+    Examples
+    --------
+    A presynaptic spike 10 ms before a postsynaptic one strengthens the synapse.
+
+    >>> import reverie_brian as rb
+    >>> from brian2 import SpikeGeneratorGroup, ms
+    >>> with rb.Simulation("numpy") as simulation:
+    ...     pre = SpikeGeneratorGroup(1, [0], [1] * ms)
+    ...     post = SpikeGeneratorGroup(1, [0], [11] * ms)
+    ...     synapses = rb.PlasticSynapses(pre, post, "pair")
+    ...     synapses.connect()
+    >>> _ = simulation.run(200)  # steps of 0.1 ms
+    >>> synapses.weight_matrix().round(4)
+    array([[0.5061]])
     """
 
     def __init__(
@@ -147,11 +177,16 @@ class PlasticSynapses(AdjustableSynapses):
 
     @property
     def axonal_delay(self) -> Any:
-        """Each synapse's delay for presynaptic spikes; from the first run on, as rounded to whole steps."""
+        """Each synapse's delay for presynaptic spikes, as a Brian2 variable of times.
+
+        After `connect` and before the first run, you can assign one time, an array or an expression. From
+        the first run on, it reads as rounded to whole steps.
+        """
         return self.pre.delay
 
     @property
     def dendritic_delay(self) -> Any:
+        """Each synapse's delay for postsynaptic spikes. It is assigned and rounded as `axonal_delay` is."""
         return self.post.delay
 
     def __setattr__(self, name: str, value: Any, level: int = 0) -> None:
@@ -162,8 +197,39 @@ class PlasticSynapses(AdjustableSynapses):
         if "_code" in vars(self) and name == self._code.weight:
             self._set_up.weights_assigned = "all"
 
-    def connect(self, *args: Any, namespace: Any = None, level: int = 0, **options: Any) -> None:
-        """As `Synapses.connect`. New synapses start at the rule's `w0`."""
+    def connect(
+        self,
+        condition: str | bool | None = None,
+        i: ArrayLike | None = None,
+        j: ArrayLike | None = None,
+        p: float | str = 1.0,
+        n: ArrayLike = 1,
+        skip_if_invalid: bool = False,
+        namespace: Mapping[str, object] | None = None,
+        level: int = 0,
+    ) -> None:
+        """Make synapses, as `Synapses.connect` does. They start at the rule's `w0`.
+
+        With no argument, every source is connected to every target. After a run, it needs `grows=True`.
+
+        Parameters
+        ----------
+        condition : str or bool, optional
+            A Brian2 expression that says which pairs to connect, such as "i != j".
+        i, j : int, array of int or str, optional
+            The indices of the presynaptic and of the postsynaptic neurons, in place of a condition. One of
+            them alone may be an expression in the other, as in `j="i"`.
+        p : float or str
+            The probability with which a pair that meets the condition is connected.
+        n : int, array of int or str
+            The number of synapses for each connected pair.
+        skip_if_invalid : bool
+            Whether to leave out an index that an expression puts outside its group, instead of failing.
+        namespace : dict, optional
+            The values of outside names in the expressions. The default is the caller's variables.
+        level : int
+            How many calls further up the stack to look for those variables.
+        """
         set_up = self._set_up
         if set_up.started and (not self._grows or self._relays or self.rule.dynamics.between_events):
             raise InputError(
@@ -177,7 +243,7 @@ class PlasticSynapses(AdjustableSynapses):
             set_up.first_off_grid = 0 if self._runs_later else len(self)
         new = "not stdp_started" if self._connect_called else "True"
         namespace = get_local_namespace(level + 1) if namespace is None else namespace
-        super().connect(*args, namespace=namespace, **options)
+        super().connect(condition, i=i, j=j, p=p, n=n, skip_if_invalid=skip_if_invalid, namespace=namespace)
         with self._own_writes():
             self.state(self._code.weight).set_item(new, self.rule.w0, namespace={})
             for side, delay in set_up.delays.items():
@@ -193,31 +259,78 @@ class PlasticSynapses(AdjustableSynapses):
             set_up.weights_assigned = "some"
 
     def freeze(self, where: Any = "True") -> None:
-        """Stop learning, everywhere or at a Brian2 index such as ``"i < 10"``. Transmission goes on."""
+        """Stop learning, between runs or in a network operation.
+
+        Frozen synapses still transmit, and their traces still follow the spikes.
+
+        Parameters
+        ----------
+        where : str, int, slice or array
+            The synapses, as any Brian2 index, such as "i < 10". The default is all of them.
+        """
         self._set_frozen(where, True)
 
     def resume(self, where: Any = "True") -> None:
-        """Learn again. The traces have followed every spike in the meantime."""
+        """Let frozen synapses learn again. Their traces have followed every spike in the meantime.
+
+        Parameters
+        ----------
+        where : str, int, slice or array
+            The synapses, as any Brian2 index, such as "i < 10". The default is all of them.
+        """
         self._set_frozen(where, False)
 
     def weight_matrix(self, missing: float = 0.0) -> np.ndarray:
-        """A copy of the weights, indexed [post, pre]. Several synapses between one pair are summed."""
+        """Copy the weights into a matrix.
+
+        Parameters
+        ----------
+        missing : float
+            The entry for a pair of neurons that has no synapse, such as 0 or NaN.
+
+        Returns
+        -------
+        ndarray
+            The weights, indexed [post, pre]. Several synapses between one pair are summed.
+        """
         self._catch_up()
         return dense_matrix(self, self.variables[self._code.weight].get_value(), missing)
 
     def set_weight_matrix(self, matrix: ArrayLike) -> None:
-        """The inverse of `weight_matrix`. Several synapses between one pair get equal shares."""
+        """Set the weights of the existing synapses from a matrix. This is the inverse of `weight_matrix`.
+
+        Parameters
+        ----------
+        matrix : array_like
+            Weights within the rule's bounds, with no unit, indexed [post, pre]. Several synapses between
+            one pair get equal shares. Where there is no synapse, the entries must be NaN or all alike.
+        """
         self._require_connected()
         setattr(self, self._code.weight, self._within_bounds(weights_from(self, matrix), "The matrix"))
 
     def save_weights(self, path: PathLike) -> None:
-        """Write each synapse's neurons and weight to an .npz file, as the arrays `i`, `j` and `w`."""
+        """Write each synapse's two neurons and its weight to a file, without delays, traces or the rule.
+
+        Parameters
+        ----------
+        path : str or Path
+            The .npz file to write. It holds the arrays `i`, `j` and `w`.
+        """
         if not self._connect_called:
             raise InputError(f"{self.name} has no weights to save. Call connect() first.")
         SavedWeights.of(self, np.asarray(self.state(self._code.weight)[:])).save(path)
 
     def load_weights(self, path: PathLike) -> None:
-        """Take the weights that `save_weights` wrote. In place of `connect`, it also makes their synapses."""
+        """Take the weights that `save_weights` wrote.
+
+        In place of `connect`, this also makes the saved synapses. After `connect`, the same pairs of neurons
+        must be connected as in the file, in any order.
+
+        Parameters
+        ----------
+        path : str or Path
+            The .npz file. Its groups must be as large as these, and its weights within the rule's bounds.
+        """
         saved = SavedWeights.load(path, self)
         saved = replace(saved, weights=self._within_bounds(saved.weights, str(path)))
         if self._connect_called:
@@ -233,13 +346,17 @@ class PlasticSynapses(AdjustableSynapses):
     ) -> None:
         """Make each postsynaptic neuron's weights add up to `total`, and then clip them to their bounds.
 
+        A sum can miss its total where some weights reach a bound.
+
         Parameters
         ----------
-        total
-            One number, or one for each postsynaptic neuron. With `every`, the default is each one's sum now.
-        every
-            Do it at this interval in all later runs, in place of once and now. A later call replaces it.
-        how
+        total : float or array_like, optional
+            One number with no unit, or one for each postsynaptic neuron. With `every`, the default is each
+            neuron's present sum.
+        every : Quantity, optional
+            A time of at least one step. The weights are then normalised at this interval in all later runs,
+            instead of once and now, and frozen synapses are left alone. A later call replaces the interval.
+        how : str
             "multiplicative" scales a neuron's weights, and "subtractive" shifts them all alike.
         """
         self._require_connected()
@@ -249,9 +366,20 @@ class PlasticSynapses(AdjustableSynapses):
             self._set_up.weights_assigned = "all"
 
     def rule_variable(self, name: str) -> VariableView:
-        """One of the rule's parameters, traces or state variables: to read, monitor or give to `run_args`.
+        """Get a parameter, trace or state variable of the rule, to read, monitor or give to `run_args`.
 
-        All but traces can be assigned. A parameter's value acts as in `load_rule`, or is refused.
+        All but traces can be assigned, as in `synapses.rule_variable("a_plus")[:] = 0.02`. A parameter's new
+        value acts as it would in `load_rule`, or is refused.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the rule's file. A choice such as `pairing` is not a variable.
+
+        Returns
+        -------
+        VariableView
+            Brian2's live view of it, with its unit. Brian2 knows it by that name followed by `_stdp`.
         """
         if name in self.rule.values and name not in self.rule.numbers:
             raise InputError(f"{name} changes the rule's equations. Pass it to load_rule instead.")
@@ -261,9 +389,8 @@ class PlasticSynapses(AdjustableSynapses):
             )
         return self.state(declared(name))
 
-    # Brian2 or the device calls the next two.
-
     def refresh(self) -> None:
+        """Check the synapses and prepare them for a run. Brian2 or the device calls this before each run."""
         self._caught_up_at = None
         if not self._connect_called:
             raise InputError(f"Call connect() on {self.name!r} before the run.")
@@ -299,6 +426,7 @@ class PlasticSynapses(AdjustableSynapses):
             self._caught_up_at = -np.inf
 
     def after_run(self) -> None:
+        """Bring every synapse up to date. Brian2 or the device calls this after each run."""
         self._caught_up_at = None
         if self._settle is not None:
             self._settle.run()  # or the weights would read as they were at each synapse's last event

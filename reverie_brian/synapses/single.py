@@ -31,15 +31,44 @@ def _seconds(time: Any) -> Any:
 
 
 class STDP:
-    """Δw = a_plus·exp(−Δt/tau_plus) for Δt = t_post − t_pre > 0, and −a_minus·exp(Δt/tau_minus) for Δt < 0.
+    """One synapse that you drive by hand, spike by spike, with no network.
 
-    Times are Brian2 quantities or bare numbers in ms, and time constants read back in ms. The rule's
-    parameters are fields that can be assigned. By default only the nearest spike of each side pairs;
-    `rule=` takes any other rule, with its own pairing.
+    By default it follows the pair rule. With Δt = t_post − t_pre, a pair of spikes changes the weight by
+    Δw = a_plus·exp(−Δt/tau_plus) if Δt > 0, and by Δw = −a_minus·exp(Δt/tau_minus) if Δt < 0.
+    Simultaneous spikes do not pair.
 
-    >>> stdp = STDP()
-    >>> stdp.pre_spike(0, 0.5), round(stdp.post_spike(10, 0.5), 7), round(stdp.apply_update(0.5), 7)
-    (0.0, 0.0060653, 0.5060653)
+    You keep the weight. Each spike adds its change to `accumulated_dw`, and `apply_update` adds that to
+    your weight. Times are Brian2 quantities or plain numbers in ms. The rule's parameters are attributes
+    that can be assigned, and read back as plain numbers in the unit of their defaults: ms for the pair
+    rule's time constants.
+
+    Parameters
+    ----------
+    rule : Rule, str, Path or list of these, optional
+        Another rule, with its own pairing. It cannot have delays, read a neuron or need a clock. The
+        default is the pair rule in which only the nearest spike of each side pairs.
+    accumulated_dw : float
+        The change that is waiting to be applied at the start.
+    **parameters
+        Values for the rule's parameters. The pair rule has the amplitudes `a_plus` and `a_minus` (0.01),
+        the time constants `tau_plus` and `tau_minus` (20 ms), the bounds `w_min` and `w_max` (0 and 1),
+        `pairing`, and the switches `multiplicative` and `anti_hebbian`.
+
+    Attributes
+    ----------
+    accumulated_dw : float
+        The sum of the changes since the last `apply_update` or `reset`.
+
+    Examples
+    --------
+    >>> import reverie_brian as rb
+    >>> stdp = rb.STDP(a_plus=0.01, tau_plus=20)
+    >>> stdp.pre_spike(0, 0.5)
+    0.0
+    >>> round(stdp.post_spike(10, 0.5), 7)
+    0.0060653
+    >>> round(stdp.apply_update(0.5), 7)
+    0.5060653
     """
 
     _rule: Rule
@@ -59,31 +88,102 @@ class STDP:
 
     @classmethod
     def with_params(cls, a_plus: float, a_minus: float, tau_plus: Any, tau_minus: Any) -> Self:
+        """Make a synapse with the pair rule from the four numbers of its window.
+
+        Parameters
+        ----------
+        a_plus, a_minus : float
+            The amplitudes of potentiation and of depression. Neither is negative.
+        tau_plus, tau_minus : float or Quantity
+            The time constants of potentiation and of depression. A plain number is in ms.
+
+        Returns
+        -------
+        STDP
+            A synapse that has seen no spikes.
+        """
         return cls(a_plus=a_plus, a_minus=a_minus, tau_plus=tau_plus, tau_minus=tau_minus)
 
     def as_multiplicative(self) -> Self:
-        """A copy whose changes shrink as the weight nears the bound that they approach."""
+        """Make a copy whose changes shrink as the weight nears the bound that they approach.
+
+        Returns
+        -------
+        STDP
+            The copy, with `multiplicative=True`. It remembers the same spikes and accumulated change.
+        """
         twin = copy.copy(self)
         twin.multiplicative = True
         return twin
 
     def pre_spike(self, time: Any, current_weight: float) -> float:
-        """Register a presynaptic spike. Returns its change, unclipped, and adds it to `accumulated_dw`."""
+        """Register a presynaptic spike, and add its change to `accumulated_dw`.
+
+        Parameters
+        ----------
+        time : float or Quantity
+            When it reaches the synapse. A plain number is in ms. Spikes must be given in order of time.
+        current_weight : float
+            The weight at that time. If the rule depends on it, it must lie within the bounds.
+
+        Returns
+        -------
+        float
+            The change of the weight that this spike causes, without clipping.
+        """
         return self._spike("pre", time, current_weight)
 
     def post_spike(self, time: Any, current_weight: float) -> float:
-        """Register a postsynaptic spike. Returns its change, unclipped, and adds it to `accumulated_dw`."""
+        """Register a postsynaptic spike, and add its change to `accumulated_dw`.
+
+        Parameters
+        ----------
+        time : float or Quantity
+            When it reaches the synapse. A plain number is in ms. Spikes must be given in order of time.
+        current_weight : float
+            The weight at that time. If the rule depends on it, it must lie within the bounds.
+
+        Returns
+        -------
+        float
+            The change of the weight that this spike causes, without clipping.
+        """
         return self._spike("post", time, current_weight)
 
     def apply_update(self, weight: float) -> float:
-        """The weight plus `accumulated_dw`, clipped to the bounds. `accumulated_dw` returns to zero."""
+        """Add `accumulated_dw` to a weight, and set `accumulated_dw` back to zero.
+
+        Parameters
+        ----------
+        weight : float
+            The weight before the change, with no unit.
+
+        Returns
+        -------
+        float
+            The new weight, clipped to the bounds.
+        """
         low, high = self._rule.bounds
         updated = min(max(self._checked(weight) + self.accumulated_dw, low), high)
         self.accumulated_dw = 0.0
         return float(updated)
 
     def window(self, dt: ArrayLike) -> Any:
-        """The change from one lone pair with t_post − t_pre = dt, before any multiplicative scaling."""
+        """Work out the change from one lone pair of spikes, before any multiplicative scaling.
+
+        The spikes that have been registered play no part. A rule that still depends on the weight is taken
+        at its starting weight, `w0`.
+
+        Parameters
+        ----------
+        dt : float, array_like or Quantity
+            The interval t_post − t_pre, or many of them. Plain numbers are in ms.
+
+        Returns
+        -------
+        float or ndarray
+            The change of the weight for each interval.
+        """
         rule = self._rule
         if rule.values.get("multiplicative"):
             rule = rule.replace(multiplicative=False)
@@ -105,7 +205,13 @@ class STDP:
         self.accumulated_dw = 0.0
 
     def clone_from(self, source: "STDP") -> None:
-        """Become an independent copy of `source`."""
+        """Become an independent copy of another synapse.
+
+        Parameters
+        ----------
+        source : STDP
+            The synapse whose rule, remembered spikes and accumulated change are copied.
+        """
         vars(self).update(vars(source), _values=dict(source._values), _latest=dict(source._latest))
 
     def __copy__(self) -> Self:
