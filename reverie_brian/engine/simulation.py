@@ -44,16 +44,39 @@ Probe = tuple[Group, str]  # a group, and the name of one of its variables
 
 
 class Simulation:
-    """Runs Brian2 objects on `numpy`, `cpp` or `cuda`, apart from the user's device, clock and preferences.
+    """Runs Brian2 objects apart from your script's device, clock and preferences.
 
-    Every object that is made inside `with simulation:` belongs to it::
+    Every object that is made inside `with simulation:` belongs to it. A run can feed a table into a
+    variable and record a variable into a table, with no monitor.
 
-        with Simulation("cpp", seed=1) as simulation:
-            cells = NeuronGroup(10, "dv/dt = (drive - v) / (10*ms) : 1 \\n drive : 1")
-        (v,) = simulation.run(100, feed={(cells, "drive"): np.ones((100, 10))}, record=[(cells, "v")])
+    Parameters
+    ----------
+    target : {"numpy", "cpp", "cuda"}, optional
+        The kind of code to run. The default is "cpp" where there is a usable compiler.
+    dt : Quantity
+        The time step.
+    seed : int, optional
+        It gives the same random numbers on every target. By default it is drawn from NumPy's generator,
+        which Brian2's `seed()` governs.
+    dtype : numpy.float64 or numpy.float32
+        The precision of the objects' variables.
 
-    A seed gives the same random numbers on every target. Without one, it is drawn from NumPy's generator,
-    which Brian2's `seed()` governs. `network` is the Brian2 `Network` that holds the objects.
+    Attributes
+    ----------
+    target : str
+        The target in use.
+    network : brian2.Network
+        The network that holds the objects.
+
+    Examples
+    --------
+    >>> from brian2 import NeuronGroup, ms
+    >>> import reverie_brian as rb
+    >>> with rb.Simulation("numpy", dt=1 * ms) as simulation:
+    ...     cell = NeuronGroup(1, "dv/dt = (drive - v) / ms : 1 \\n drive : 1", method="exact")
+    >>> (v,) = simulation.run(3, feed={(cell, "drive"): [[1], [1], [0]]}, record=[(cell, "v")])
+    >>> v.round(2).ravel().tolist()
+    [0.63, 0.86, 0.32]
     """
 
     def __init__(
@@ -86,7 +109,18 @@ class Simulation:
         self._entered.pop().__exit__(None, None, None)
 
     def add(self, brian_object: BrianObject) -> BrianObject:
-        """Check that an object was made inside `with simulation:`, and return it."""
+        """Check that an object belongs to this simulation.
+
+        Parameters
+        ----------
+        brian_object : brian2.BrianObject
+            An object that was made inside `with simulation:`.
+
+        Returns
+        -------
+        brian2.BrianObject
+            The same object.
+        """
         if brian_object.clock.variables["t"].device is not self._device:
             raise InputError(f"{brian_object.name!r} was not made inside `with simulation:`.")
         self.network.objects.add(brian_object)
@@ -107,7 +141,20 @@ class Simulation:
         return self._device.uncompiled
 
     def array(self, group: Group, name: str) -> np.ndarray:
-        """A variable's own array, without units, to read or write."""
+        """A variable's own array, to read or write.
+
+        Parameters
+        ----------
+        group : brian2.Group
+            The neurons or synapses that have the variable.
+        name : str
+            The variable's name.
+
+        Returns
+        -------
+        numpy.ndarray
+            Its values in SI units, as bare numbers. This is no copy.
+        """
         return np.asarray(group.variables[name].get_value())
 
     def run(
@@ -125,10 +172,35 @@ class Simulation:
     ) -> list[np.ndarray]:
         """Run for a time or a number of steps, and return a table for each recorded variable.
 
-        Tables have a row for each stretch of `every` steps and a column for each element. Records, and feeds
-        that have no unit, are in SI units. A row of a feed is written as its stretch begins, and a row of a
-        record is read as it ends. `into` records into the caller's own tables, which keep their rows even if
-        the run is interrupted. The other arguments are those of Brian2's `run`.
+        A table has a row for each stretch of `every` steps, and a column for each neuron or synapse. A
+        variable is named by a pair `(group, name)`.
+
+        Parameters
+        ----------
+        length : int or Quantity
+            A number of steps, or a time.
+        feed : dict, optional
+            A table for each variable to set, with a unit or else in SI units. A row is written as its
+            stretch begins.
+        record : list, optional
+            The variables to record. A row is read as its stretch ends.
+        into : dict, optional
+            Your own table for each variable to record. It keeps its rows even if the run is interrupted.
+        every : int or Quantity
+            The length of a stretch, as a number of steps or a time.
+        report : str or callable, optional
+            How to report progress, as in Brian2's `run`.
+        report_period : Quantity
+            The real time between two reports.
+        profile : bool
+            Whether to measure each object's time, for `network.profiling_info`.
+        namespace : dict, optional
+            The constants that equations may name. By default they are the caller's variables.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            A table in SI units for each variable in `record`.
         """
         steps = self._count_steps(length)
         every = self._count_steps(every)
@@ -156,7 +228,13 @@ class Simulation:
         return [table[: (self.step - first) // every] for table, _ in records]  # fewer rows after stop()
 
     def prepare(self, namespace: Namespace | None = None) -> None:
-        """Generate and compile the code, if anything has changed. `run` does this by itself."""
+        """Generate and compile the code, if anything has changed. `run` does this by itself.
+
+        Parameters
+        ----------
+        namespace : dict, optional
+            The constants that equations may name. By default they are the caller's variables.
+        """
         if not self._is_sealed:
             self._prepare(get_local_namespace(1) if namespace is None else namespace, self.network.t_)
 
@@ -166,7 +244,15 @@ class Simulation:
         self._is_sealed = True
 
     def store(self, name: str = "default", filename: str | None = None) -> None:
-        """As Brian2's `store`."""
+        """Remember the state of every object, as Brian2's `store` does.
+
+        Parameters
+        ----------
+        name : str
+            The name under which to keep it.
+        filename : str, optional
+            A file to keep it in. By default it stays in memory.
+        """
         with self:
             self._device.adopt_into(self.network)
             self.network.store(name, filename)
@@ -174,14 +260,35 @@ class Simulation:
     def restore(
         self, name: str = "default", filename: str | None = None, restore_random_state: bool = False
     ) -> None:
-        """As Brian2's `restore`. The noise is new unless `restore_random_state` is true."""
+        """Go back to a stored state, as Brian2's `restore` does.
+
+        Parameters
+        ----------
+        name : str
+            The name under which it was stored.
+        filename : str, optional
+            The file that it was stored in.
+        restore_random_state : bool
+            Whether to repeat the same noise. By default the noise is new.
+        """
         with self:
             self._device.adopt_into(self.network)
             self.network.restore(name, filename, restore_random_state)
         self._has_jumped = False
 
     def in_transit(self, pathway: SynapticPathway) -> np.ndarray:
-        """A pathway's spikes of the steps that its longest delay spans, as (steps, sources), oldest first."""
+        """The recent spikes that a delay may still be holding back.
+
+        Parameters
+        ----------
+        pathway : SynapticPathway
+            A pathway, such as `synapses.pre`.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            A row for each step that its longest delay spans, oldest first, and a column for each source.
+        """
         self.prepare()
         slots = pathway.queue.recent()
         spikes = np.zeros((len(slots), len(pathway.source)), bool)
@@ -190,7 +297,15 @@ class Simulation:
         return spikes
 
     def set_in_transit(self, pathway: SynapticPathway, spikes: ArrayLike) -> None:
-        """The reverse of `in_transit`. False clears the pathway."""
+        """Replace the spikes that a pathway is holding back.
+
+        Parameters
+        ----------
+        pathway : SynapticPathway
+            A pathway, such as `synapses.pre`.
+        spikes : array_like of bool
+            A table like that of `in_transit`, or False to clear the pathway.
+        """
         self.prepare()
         slots = pathway.queue.recent()
         for row, slot in zip(np.broadcast_to(spikes, (len(slots), len(pathway.source))), slots, strict=True):
