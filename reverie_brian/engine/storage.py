@@ -61,7 +61,8 @@ def is_time_step(variable: object) -> bool:
 def aligned_zeros(size: int, dtype: DTypeLike) -> np.ndarray:
     """An array that begins on a cache line, so that no vector straddles two, with spare elements after it."""
     room = np.zeros(size + 80, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][:size]
+    first = -room.ctypes.data % 64 // room.itemsize
+    return room[first : first + size]
 
 
 def is_growing(variable: Variable) -> bool:

@@ -100,9 +100,8 @@ def rare(key: int, step: int, chance: ArrayLike, elements: ArrayLike) -> np.ndar
         return np.asarray(uniform(key, step, elements) < chance)
     while ceiling < highest:
         ceiling *= 2
-    stride = f32(
-        1 / -(ceiling * (1 + ceiling * (1 / 2 + ceiling * (1 / 3 + ceiling / 4))))
-    )  # 1 / log(1 - ceiling)
+    log_of_miss = -(ceiling * (1 + ceiling * (1 / 2 + ceiling * (1 / 3 + ceiling / 4))))  # log(1 - ceiling)
+    stride = f32(1 / log_of_miss)
     happens = np.zeros(len(chance), bool)
     counters = np.arange(0, len(chance), _SEGMENT)  # each segment has gaps of its own
     places, ends = counters - 1, np.minimum(counters + _SEGMENT, len(chance))
@@ -149,7 +148,8 @@ def poisson(key: int, step: int, mean: ArrayLike, elements: ArrayLike) -> np.nda
 
 def tabled(key: int, step: int, table: Sequence[int], elements: ArrayLike) -> np.ndarray:
     """A count whose law is fixed, from `table_of`. One random word is compared with all its edges."""
-    (lowest, *edges), (word, _) = table, _words(key, step, _numbered(elements))
+    lowest, *edges = table
+    word, _ = _words(key, step, _numbered(elements))
     return np.asarray(lowest + np.searchsorted(np.array(edges, np.int32), word.astype(np.int32)), np.int64)
 
 
@@ -175,7 +175,8 @@ def table_of(mode: float, chance: float, a: float, b: float) -> list[int] | None
 
 def poisson_law(mean: float) -> tuple[float, float, float, float]:
     mode = math.floor(mean)
-    return mode, math.exp((mode and mode * math.log(mean)) - mean - math.lgamma(mode + 1)), 0.0, mean
+    log_of_power = mode * math.log(mean) if mode else 0  # a mean of zero has no logarithm
+    return mode, math.exp(log_of_power - mean - math.lgamma(mode + 1)), 0.0, mean
 
 
 def binomial_law(n: int, p: float) -> tuple[float, float, float, float]:

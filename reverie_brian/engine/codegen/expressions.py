@@ -40,7 +40,8 @@ class Term:
             return self.code
         if kind == BOOL:
             return f"({self.code} != 0)"
-        if test := self.code if self.type == BOOL else self.condition:
+        test = self.code if self.type == BOOL else self.condition
+        if test:
             return f"({test} ? ({kind})1 : ({kind})0)"
         return f"({kind}){self.code}"
 
@@ -50,7 +51,9 @@ def working_type(dtype: DTypeLike) -> str:
     dtype = np.dtype(dtype)
     if dtype.kind == "f":
         return FLOAT if dtype.itemsize == 4 else DOUBLE
-    return BOOL if dtype.kind == "b" else INT if np.can_cast(dtype, np.int32) else LONG
+    if dtype.kind == "b":
+        return BOOL
+    return INT if np.can_cast(dtype, np.int32) else LONG
 
 
 def common_type(*terms: Term) -> str:
@@ -114,12 +117,10 @@ class Expressions:
         match node:
             case ast.Constant(bool(value)):
                 return Term(str(value).lower(), BOOL, weak=True)
+            case ast.Constant(int(value)) if abs(value) < 2**31:
+                return Term(f"{value}", INT, weak=True)
             case ast.Constant(int(value)) if abs(value) < 2**63:
-                return (
-                    Term(f"{value}", INT, True)
-                    if abs(value) < 2**31
-                    else Term(f"(int64_t){value}", LONG, True)
-                )
+                return Term(f"(int64_t){value}", LONG, weak=True)
             case ast.Constant(int(value) | float(value)):
                 return self._real(float(value))
             case ast.Name(name):
@@ -130,7 +131,8 @@ class Expressions:
             case ast.UnaryOp(sign, operand):
                 inner = self.term(operand)
                 kind = common_type(inner)
-                return Term(f"({'-' * isinstance(sign, ast.USub)}{inner.to(kind)})", kind, inner.weak)
+                minus = "-" if isinstance(sign, ast.USub) else ""
+                return Term(f"({minus}{inner.to(kind)})", kind, inner.weak)
             case ast.BinOp(
                 ast.Call(ast.Name("exp"), [operand]) as call, ast.Pow(), ast.Constant(float()) as power
             ) if "exp" not in self.analysis.user_functions:

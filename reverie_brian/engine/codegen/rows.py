@@ -107,7 +107,9 @@ class Rows:
         return np.where(sources < cuts[:, None], self.offsets[1:], self.offsets[:-1])
 
     def fields(self) -> list[Value]:
-        layout = SCATTERED if self.order is not None else DENSE if self._is_dense else CONSECUTIVE
+        layout = SCATTERED
+        if self.order is None:
+            layout = DENSE if self._is_dense else CONSECUTIVE
         row_length = len(self.others) // len(self.offsets) + 1
         sizes = [
             self.start,

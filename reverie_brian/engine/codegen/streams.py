@@ -54,9 +54,8 @@ class Streams:
 
     def __init__(self, seed: int | None = None) -> None:
         self.seed = seed
-        self.ranks: dict[
-            UUID, int
-        ] = {}  # the order in which objects get their streams, if not the schedule's
+        # The order in which objects get their streams, if not the schedule's.
+        self.ranks: dict[UUID, int] = {}
         self._named: dict[str, Stream] = {}
         self.mark: Mark = ()
 

@@ -29,8 +29,13 @@ from reverie_brian.engine.storage import is_fixed, is_time_step
 
 UserCall = Callable[["Writer", str, Sequence[Term], str], Term]
 _OPERATORS: dict[str, ast.operator] = {
-    **{"+=": ast.Add(), "-=": ast.Sub(), "*=": ast.Mult(), "/=": ast.Div()},
-    **{"//=": ast.FloorDiv(), "%=": ast.Mod(), "**=": ast.Pow()},
+    "+=": ast.Add(),
+    "-=": ast.Sub(),
+    "*=": ast.Mult(),
+    "/=": ast.Div(),
+    "//=": ast.FloorDiv(),
+    "%=": ast.Mod(),
+    "**=": ast.Pow(),
 }
 
 
@@ -232,7 +237,8 @@ class Writer:
                 kind = FLOAT  # as declared, which Brian2's compiled targets also respect
             weak = value.weak and statement.constant and kind == value.type
             self._terms[name] = Term(f"m_{name}", kind, weak)
-            return f"{'const ' * statement.constant}{kind} m_{name} = {value.to(kind)};"
+            qualifier = "const " if statement.constant else ""
+            return f"{qualifier}{kind} m_{name} = {value.to(kind)};"
         flag = self.analysis.conditions.get(name)
         if name in self.analysis.summed_names:
             return self._sum(name, statement.op, value, flag, turn)
@@ -256,7 +262,8 @@ class Writer:
         kind = common_type(Term("", working_type(variable.dtype)), value)
         amount = value.to(kind) if flag is None else f"only_if({self._terms[flag].code}, {value.to(kind)})"
         if self._atomic and self.analysis.is_shared_sum(variable):
-            signed = f"({storage_type(variable.dtype)}){'-' * (operator == '-=')}{term}"
+            sign = "-" if operator == "-=" else ""
+            signed = f"({storage_type(variable.dtype)}){sign}{term}"
             turn.sums.append(Sum(term, kind, f"add_atomically(&{self._element(name)}, {signed});"))
         else:
             turn.sums.append(Sum(term, kind, f"{self._element(name)} {operator} {term};"))

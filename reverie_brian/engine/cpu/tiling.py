@@ -3,6 +3,7 @@
 Run one after another, each pathway would fetch all the weights from memory again.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -94,7 +95,7 @@ def _tiling(family: Sequence[Block], add_arguments: Callable[[Arguments], int]) 
         sources = len(synapses.source)
         rows = min(sources, sources * _TILE_BYTES // max(len(synapses) * width, 1))
         rows = max(rows, sources // 256, 1)  # every tile looks through all the spikes, so not too many
-        tiles = -(-sources // rows)
+        tiles = math.ceil(sources / rows)
         values: list[Value] = [int(synapses.source.start), rows, tiles, min(tiles, _STRIPES)]
         for array in summed:
             values += [array.size, np.zeros((min(tiles, _STRIPES), array.size), array.dtype)]

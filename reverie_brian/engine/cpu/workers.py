@@ -109,9 +109,12 @@ class Workers:
         arrays = [*self._replicas, *self._rings]
         for block in self.blocks:
             line, recording = block.kernel.line, block.kernel.recording
-            arrays += block.writer.scratches + ([line.tally] if line else [])
-            for name, column in recording.columns.items() if recording else ():
-                arrays += [column] if name == "t" or self.plan.domain_of(block) is None else []
+            arrays += block.writer.scratches
+            if line:
+                arrays.append(line.tally)
+            if recording:
+                is_whole = self.plan.domain_of(block) is None
+                arrays += [column for name, column in recording.columns.items() if is_whole or name == "t"]
         private = set(map(id, arrays))
         for place, value in enumerate(held):
             if isinstance(value, ArrayVariable) and value in variables and not is_of_synapses(value):
@@ -153,13 +156,9 @@ class Workers:
     def _divide_block(self, block: Block, cuts: np.ndarray) -> None:
         kernel, places = block.kernel, block.writer.arguments.places
         if kernel.line is not None:
-            assert kernel.line.rows is not None
-            cut = (
-                kernel.line.rows.cut_by_others
-                if kernel.runner.prepost == "pre"
-                else kernel.line.rows.cut_by_sources
-            )
-            bounds = cut(cuts)
+            rows = kernel.line.rows
+            assert rows is not None
+            bounds = rows.cut_by_others(cuts) if kernel.runner.prepost == "pre" else rows.cut_by_sources(cuts)
             for worker in self.all:
                 worker.point(block.offset + places["line"] + FIRSTS_FIELD, bounds[worker.number])
                 worker.point(block.offset + places["line"] + ENDS_FIELD, bounds[worker.number + 1])

@@ -81,7 +81,9 @@ class CudaLoop(CompiledLoop):
         )
         writer.support += [part for part in parts if part not in writer.support]
         result = {"boolean": BOOL, "integer": LONG}.get(return_kind(function), DOUBLE)
-        values = [term.code for term in terms] + [element] * function.auto_vectorise
+        values = [term.code for term in terms]
+        if function.auto_vectorise:
+            values.append(element)
         return Term(f"({result}){own.name or name}({', '.join(values)})", result)
 
     def locate(self, array: ArrayVariable | np.ndarray | Borrowed) -> int:
@@ -106,10 +108,10 @@ class CudaLoop(CompiledLoop):
         written: list[ArrayVariable | np.ndarray] = [self._lap_counts]
         for kernel in (block.kernel for block in self.blocks):
             written += kernel.written
-            written += [kernel.line.ring] if kernel.line else []
-            written += (
-                [kernel.recording.filled, *kernel.recording.columns.values()] if kernel.recording else []
-            )
+            if kernel.line:
+                written.append(kernel.line.ring)
+            if kernel.recording:
+                written += [kernel.recording.filled, *kernel.recording.columns.values()]
         self._written = set(map(self.mirror.twin, written))
         for array in written:
             self.locate(array)

@@ -24,10 +24,11 @@ class Shapes:
     """Tries each shape on a few of the run's own ticks, and again whenever the run is four times as long."""
 
     def __init__(self, elements: int) -> None:
-        self.elements, most = elements, max(elements // _ELEMENTS_EACH, 1)
+        self.elements = elements
+        most = max(elements // _ELEMENTS_EACH, 1)
         fewer = [Shape(threads, True) for threads in (_CLUSTER * _BLOCK, _BLOCK) if threads < most]
         self.all = [Shape(most, True), Shape(most, False), *fewer]
-        self.best = self.all[elements >= _LARGE]
+        self.best = Shape(most, in_crews=elements < _LARGE)
         self._ticks, self._next_trial = 0, _FIRST_TRIAL
 
     def take(self, ticks: int, advance: Callable[[Shape, int], bool]) -> bool:
@@ -35,7 +36,8 @@ class Shapes:
         self._ticks += ticks
         if self._ticks < self._next_trial + ticks or ticks <= _ROUNDS * _TRIAL_TICKS * len(self.all):
             return advance(self.best, ticks)
-        self._next_trial, seconds = 4 * self._ticks - 3 * ticks, dict.fromkeys(self.all, 0.0)
+        self._next_trial = 4 * self._ticks - 3 * ticks
+        seconds = dict.fromkeys(self.all, 0.0)
         for _ in range(_ROUNDS):
             for shape in list(seconds):
                 started = time.perf_counter()

@@ -78,8 +78,9 @@ class Loop:
         due = clocks.due()
         while ticks and due and not stop:
             row, phase = divmod(step.item() - work.first_step, work.every)
-            for table, variable in work.feeds if phase == 0 and 0 in due else ():
-                variable.get_value()[:] = table[row]
+            if phase == 0 and 0 in due:
+                for table, variable in work.feeds:
+                    variable.get_value()[:] = table[row]
             for slot in self.slots:
                 if slot.clock in due:
                     stop |= self.timed(call, slot, work)
@@ -87,8 +88,9 @@ class Loop:
                 clocks.move(k, clocks.steps[k].item() + 1)
             ticks, due = ticks - 1, clocks.due()
             rows, phase = divmod(step.item() - work.first_step, work.every)
-            for table, variable in work.records if phase == 0 and (0 in due or not due) else ():
-                table[rows - 1] = variable.get_value()
+            if phase == 0 and (0 in due or not due):
+                for table, variable in work.records:
+                    table[rows - 1] = variable.get_value()
         return not due
 
     def timed(self, call: Call, slot: Slot, work: Work) -> bool:

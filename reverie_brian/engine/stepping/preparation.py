@@ -28,8 +28,10 @@ from reverie_brian.engine.internals import (
 
 Namespace = Mapping[str, object]
 _PREFERENCES = (
-    *("core.default_float_dtype", "codegen.target"),
-    *("codegen.loop_invariant_optimisations", "legacy.refractory_timing"),
+    "core.default_float_dtype",
+    "codegen.target",
+    "codegen.loop_invariant_optimisations",
+    "legacy.refractory_timing",
 )
 
 
@@ -181,7 +183,9 @@ def _are_same(these: list[object], those: list[object]) -> bool:
         return False
     if all(map(operator.is_, these, those)):
         return True
-    return all(a is b or (type(a) is type(b) is str and a == b) for a, b in zip(these, those, strict=True))
+    return all(
+        a is b or (type(a) is str and type(b) is str and a == b) for a, b in zip(these, those, strict=True)
+    )
 
 
 def _can_be_kept(owner: BrianObject) -> bool:
