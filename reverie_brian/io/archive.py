@@ -60,7 +60,8 @@ def load_archive(path: PathLike, kind: str, version: int) -> Archive:
         with Path(path).open("rb") as file:
             arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
         header = json.loads(arrays.pop("header").item())
-        found_kind, found_version = header["kind"], int(header["version"])
+        found_kind = header["kind"]
+        found_version = int(header["version"])
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         raise InputError(f"{path} is not a saved {kind}, or it is damaged.") from None
     except OSError as error:

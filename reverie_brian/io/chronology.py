@@ -23,6 +23,7 @@ PARTS = {
 }
 COUNTER = r"(unnamed_\d+)?|index|idx|row(names?)?"
 _DAYS_IN = {"hour": 1 / 24, "minute": 1 / 1440, "second": 1 / 86400}
+_ROWS_SEARCHED = 2000  # for the date that is unlike the first
 _LONGEST_STEP, _SHORTEST_STEP = 1.5, 0.5  # times the usual one, which allows for months and for jitter
 
 
@@ -52,7 +53,8 @@ class _Clock:
 def in_time_order(columns: Columns, sequences: np.ndarray) -> tuple[np.ndarray, str]:
     """The rows of each sequence from its earliest on, and a remark if that took turning them round."""
     rows = np.argsort(sequences, kind="stable")
-    ordering, timing = columns.having("order"), columns.having("time")
+    ordering = columns.having("order")
+    timing = columns.having("time")
     counters = [k for k in timing if k not in columns.named and re.fullmatch(COUNTER, _key(columns, k))]
     if ordering or len(counters) < len(timing):  # beside a real clock, a row's number says nothing
         columns.leave_out(counters)
@@ -60,8 +62,9 @@ def in_time_order(columns: Columns, sequences: np.ndarray) -> tuple[np.ndarray, 
     clocks = [_best_reading(columns, group, rows, sequences) for group in groups]
     if not clocks:
         return rows, ""
-    finest = min(clocks, key=lambda clock: (not set(clock.columns) & set(ordering), clock.disorder.sum()))
-    if set(finest.columns) & set(ordering):
+    only_ordering = [clock for clock in clocks if set(clock.columns) & set(ordering)]
+    finest = min(only_ordering or clocks, key=lambda clock: clock.disorder.sum())
+    if only_ordering:
         _refuse(columns, finest, finest.steps < 0, "which is out of order. Sort the rows by time")
     else:
         for clock in clocks:
@@ -84,8 +87,10 @@ def _check(columns: Columns, clock: _Clock, finest: _Clock) -> None:
     column = clock.columns[0]
     if clock is not finest and clock.disorder.any():
         # A coarser clock stands still, and a month or an hour starts again.
-        backwards, moves = np.sum(clock.steps < 0), np.sum(np.abs(clock.steps) > 0)
-        if backwards > (moves / 3 if _part(columns, column) else 0):
+        backwards = np.sum(clock.steps < 0)
+        moves = np.sum(np.abs(clock.steps) > 0)
+        allowed = moves / 3 if _part(columns, column) else 0
+        if backwards > allowed:
             raise columns.question(
                 column, "does not keep time", {"channel": "if it is data", IGNORE: "if not"}
             )
@@ -98,7 +103,8 @@ def _check(columns: Columns, clock: _Clock, finest: _Clock) -> None:
         columns, clock, clock.disorder, f"as in the row before. Choose one series with --where, or {anyway}"
     )
     if clock.unevenness.any():
-        step, unit = clock.steps[clock.unevenness.argmax()], " days" if clock.in_days else ""
+        step = clock.steps[clock.unevenness.argmax()]
+        unit = " days" if clock.in_days else ""
         what = "a gap" if step > clock.usual else "an uneven step"
         problem = f"{what} of {step:.6g}{unit} where the usual step is {clock.usual:.6g}"
         _refuse(columns, clock, clock.unevenness, f"after {problem}. Fill it in, or {anyway}")
@@ -122,25 +128,36 @@ def _grouped(columns: Columns, found: list[int]) -> list[list[int]]:
     """Columns that make one clock together: the parts of a date, or a date and the time of day."""
     first = {k: str(columns.table.cells[k][0]).strip() for k in found}
     parts = {part: k for k in found if (part := _part(columns, k)) and not dates.has_several_parts(first[k])}
-    of_day = [k for k in found if re.match(r"\d\d?:\d\d", first[k])][:1]
-    of_day = of_day or [parts[part] for part in _DAYS_IN if part in parts]
-    whole = [
+    of_day = _time_of_day(first, parts)
+    whole_dates = [
         k for k in found if k not in of_day and dates.has_several_parts(first[k]) and ":" not in first[k]
     ]
-    if whole:
-        date = whole[:1]
-    elif "year" in parts:
-        finer = (
-            ("month", "day")
-            if parts.keys() & {"month", "day"}
-            else ("week" if "week" in parts else "quarter",)
-        )
-        date = [parts[part] for part in ("year", *finer) if part in parts]
-    else:
-        date = [parts["day"]] if "day" in parts and "month" not in parts else []
+    date = [whole_dates[0]] if whole_dates else _date_in_parts(parts)
     joined = date + of_day
     alone = [[k] for k in found if k not in joined]
     return [joined, *alone] if joined else alone
+
+
+def _time_of_day(first_cells: dict[int, str], parts: dict[str, int]) -> list[int]:
+    """The first column with times such as 14:30, or else those of the hour, the minute and the second."""
+    for column, cell in first_cells.items():
+        if re.match(r"\d\d?:\d\d", cell):
+            return [column]
+    return [parts[part] for part in _DAYS_IN if part in parts]
+
+
+def _date_in_parts(parts: dict[str, int]) -> list[int]:
+    """The columns that make a date together, the coarsest first."""
+    if "year" not in parts:
+        is_count_of_days = "day" in parts and "month" not in parts
+        return [parts["day"]] if is_count_of_days else []
+    if "month" in parts or "day" in parts:
+        wanted = ["year", "month", "day"]
+    elif "week" in parts:
+        wanted = ["year", "week"]
+    else:
+        wanted = ["year", "quarter"]
+    return [parts[part] for part in wanted if part in parts]
 
 
 def _best_reading(columns: Columns, group: list[int], rows: np.ndarray, sequences: np.ndarray) -> _Clock:
@@ -152,20 +169,20 @@ def _best_reading(columns: Columns, group: list[int], rows: np.ndarray, sequence
         is_reversed = bool(np.sum(steps < 0) > np.sum(steps > 0))
         clocks.append(_Clock(group, -steps if is_reversed else steps, is_reversed, in_days))
     if not clocks:
-        texts = columns.table.texts(group[0])
-        if dates.is_date(texts[0]):
-            odd = next(
-                (row for row, text in enumerate(texts[:2000]) if not dates.readings([texts[0], text])), None
-            )
-            if odd is not None:
-                raise columns.table.error(
-                    odd, f"{columns.name(group[0])} is {texts[odd][:40]!r}, unlike the dates above."
-                )
-        answers = {IGNORE: "if the rows are evenly spaced and the earliest is first"}
-        raise columns.question(
-            group[0], f"has dates or times that cannot be read, from {texts[0][:40]!r} on", answers
-        )
+        raise _unreadable(columns, group[0])
     return min(clocks, key=lambda clock: (clock.disorder.sum(), clock.unevenness.sum()))
+
+
+def _unreadable(columns: Columns, column: int) -> InputError:
+    texts = columns.table.texts(column)
+    if dates.is_date(texts[0]):
+        for row, text in enumerate(texts[:_ROWS_SEARCHED]):
+            if not dates.readings([texts[0], text]):
+                problem = f"{columns.name(column)} is {text[:40]!r}, unlike the dates above."
+                return columns.table.error(row, problem)
+    answers = {IGNORE: "if the rows are evenly spaced and the earliest is first"}
+    doubt = f"has dates or times that cannot be read, from {texts[0][:40]!r} on"
+    return columns.question(column, doubt, answers)
 
 
 def _readings(columns: Columns, group: list[int]) -> list[tuple[np.ndarray, bool]]:

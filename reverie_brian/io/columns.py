@@ -101,16 +101,14 @@ def open_table(
 
 def position(table: Table, name: object) -> int | None:
     """The column with this header, or else with this key, or else with this number, counting from 1."""
-    for found in (
-        [k for k, header in enumerate(table.header) if header == str(name)],
-        [k for k, header in enumerate(table.header) if column_key(header) == column_key(name) != ""],
-        [k for k in range(len(table.header)) if str(k + 1) == str(name)],
-    ):
-        if len(found) > 1:
-            raise InputError(f"{table.origin} has several columns {name!r}. Name one by its number.")
-        if found:
-            return found[0]
-    return None
+    key = column_key(name)
+    by_header = [k for k, header in enumerate(table.header) if header == str(name)]
+    by_key = [k for k, header in enumerate(table.header) if key and column_key(header) == key]
+    by_number = [k for k in range(len(table.header)) if str(k + 1) == str(name)]
+    found = by_header or by_key or by_number
+    if len(found) > 1:
+        raise InputError(f"{table.origin} has several columns {name!r}. Name one by its number.")
+    return found[0] if found else None
 
 
 @dataclass
@@ -206,7 +204,8 @@ class Columns:
         used = [role if names == [role] else f"{listed(names)} as {role}" for role, names in by_role.items()]
         parts = [", ".join(used)]
         parts += [f"rows where {self.name(k)} is {value}" for k, value in self.selection.items()]
-        parts += [f"left out {listed(left_out)}"] if left_out else []
+        if left_out:
+            parts.append(f"left out {listed(left_out)}")
         return "; ".join(parts)
 
     def _position(self, name: str) -> int:
@@ -217,7 +216,7 @@ class Columns:
 
     def _select(self, column: int, wanted: str) -> None:
         codes, values = self.table.levels(column)
-        same = [k for k, value in enumerate(values) if _same(value, wanted)]
+        same = [k for k, value in enumerate(values) if _is_same_value(value, wanted)]
         if not same:
             raise InputError(
                 f"{self.table.origin} has no row where {self.name(column)} is {wanted!r}, "
@@ -227,7 +226,7 @@ class Columns:
         self.selection[column] = wanted
 
 
-def _same(cell: str, wanted: str) -> bool:
+def _is_same_value(cell: str, wanted: str) -> bool:
     try:
         return float(cell.replace(",", ".")) == float(wanted.replace(",", "."))
     except ValueError:

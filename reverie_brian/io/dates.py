@@ -40,19 +40,28 @@ def has_several_parts(text: str) -> bool:
 def readings(texts: list[str]) -> list[np.ndarray]:
     """Days since 1970, for each spelling that fits every text."""
     given = pd.Series(texts, dtype=object)
-    if len(texts[0]) >= 7 and texts[0][4] == "-" and (days := _days(given, "ISO8601")) is not None:
+    may_be_iso = len(texts[0]) >= 7 and texts[0][4] == "-"
+    if may_be_iso and (days := _days(given, "ISO8601")) is not None:
         return [days]
     forms = _forms(_respelled(given[:1])[0])
     respelled = _respelled(given) if forms else given
     found = []
     for form in forms:
         days = _days(respelled, form)
-        if (
-            days is not None and "%Y" not in form and "%G" not in form
-        ):  # it starts again each century, year or day
-            days = np.unwrap(days, period=36525 if "%y" in form else 365 if "%b" in form else 1)
-        found += [] if days is None else [days]
+        if days is not None:
+            found.append(_counted_on(days, form))
     return found
+
+
+def _counted_on(days: np.ndarray, form: str) -> np.ndarray:
+    """A spelling without the whole year starts again each century, year or day, and this undoes that."""
+    if "%Y" in form or "%G" in form:
+        return days
+    if "%y" in form:
+        return np.unwrap(days, period=36525)
+    if "%b" in form:
+        return np.unwrap(days, period=365)
+    return np.unwrap(days, period=1)
 
 
 def as_weekdays(days: np.ndarray) -> np.ndarray | None:
@@ -77,7 +86,8 @@ def _forms(text: str) -> list[str]:
         has_year = "%y" in form.lower() or "%G" in form
         sample = (text, form) if has_year else (f"2000 {text}", f"%Y {form}")  # strptime wants a year
         is_run_together = date.startswith("%Y%m")  # then each part has all its digits
-        if form and not (is_run_together and len(text.partition(" ")[0]) != len(date) + 2):
+        has_all_digits = len(text.partition(" ")[0]) == len(date) + 2  # %Y stands for four
+        if form and (has_all_digits or not is_run_together):
             with suppress(ValueError):
                 datetime.strptime(*sample)
                 found.append(form)

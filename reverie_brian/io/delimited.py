@@ -37,10 +37,11 @@ def parse_table(text: str, origin: str, is_known: Callable[[str], bool]) -> Tabl
     filled = {number: line for number, line in enumerate(lines) if line.strip(_DELIMITERS + "\n")}
     if not filled:
         raise InputError(f"{origin} is empty.")
-    layout = _by_names(filled, is_known) or _by_shape(filled, origin)
+    layout = _layout_by_names(filled, is_known) or _layout_by_shape(filled, origin)
     above = lines[: layout.first]
     table = _rows(text[sum(map(len, above)) :], origin, layout)
-    table = _with_units_in_header(replace(table, remarks={**dict(enumerate(above[:-1], 1)), **table.remarks}))
+    titles = dict(enumerate(above[:-1], start=1))
+    table = _with_units_in_header(replace(table, remarks={**titles, **table.remarks}))
     if not len(table):
         raise InputError(f"{origin} has a header but no rows.")
     last = table.cells[0][-1]
@@ -49,7 +50,7 @@ def parse_table(text: str, origin: str, is_known: Callable[[str], bool]) -> Tabl
     return table
 
 
-def _by_names(filled: dict[int, str], is_known: Callable[[str], bool]) -> _Layout | None:
+def _layout_by_names(filled: dict[int, str], is_known: Callable[[str], bool]) -> _Layout | None:
     numbers = list(filled)
     for number, following in zip(numbers[:_HEADER_WITHIN], [*numbers[1:], None], strict=False):
         line = filled[number]
@@ -65,7 +66,7 @@ def _by_names(filled: dict[int, str], is_known: Callable[[str], bool]) -> _Layou
     return None
 
 
-def _by_shape(filled: dict[int, str], origin: str) -> _Layout:
+def _layout_by_shape(filled: dict[int, str], origin: str) -> _Layout:
     rows = {number: line for number, line in filled.items() if not _is_comment(line)}
     if not rows:
         raise InputError(f"{origin} has no rows.")
@@ -85,17 +86,19 @@ def _by_shape(filled: dict[int, str], origin: str) -> _Layout:
     if delimiter == "," and all(re.fullmatch(r"[-+]?\d+,\d+\s*", line) for line in rows.values()):
         raise InputError(f"{origin} could be two columns, or one with decimal commas. Add a header line.")
     width = len(cells[first])
-    is_count = width > 1 and cells[first] in (_counted(0, width), _counted(1, width))
+    is_count = width > 1 and cells[first] in (_numbers_as_names(0, width), _numbers_as_names(1, width))
     if is_count or first != min(rows):
         raise InputError(
             f"{origin}, line {first + 1}: this could be a header or data. Give each column a name in letters."
         )
-    return _Layout(first, delimiter, _counted(1, width), has_header=False)
+    return _Layout(first, delimiter, _numbers_as_names(1, width), has_header=False)
 
 
 def _is_header(line: str, cells: list[str], width: int) -> bool:
     """A comment is a header, as NumPy writes one, only if it has a word for each column."""
-    return len(cells) == width and not _has_number(cells) if _is_comment(line) else len(cells) >= width
+    if _is_comment(line):
+        return len(cells) == width and not _has_number(cells)
+    return len(cells) >= width
 
 
 def _is_comment(line: str) -> bool:
@@ -116,12 +119,13 @@ def _delimiter_of(rows: list[str]) -> str:
     for sample in (numeric, numeric[:2]):
         for mark in _DELIMITERS:
             split = [_split(row, mark) for row in sample]
-            if 2 * sum(len(cells) > 1 and _has_number(cells) for cells in split) >= len(split) > 0:
+            n_split = sum(len(cells) > 1 and _has_number(cells) for cells in split)
+            if n_split and n_split >= len(sample) / 2:
                 return mark
     return _ONE_COLUMN
 
 
-def _counted(start: int, count: int) -> list[str]:
+def _numbers_as_names(start: int, count: int) -> list[str]:
     return [str(number) for number in range(start, start + count)]
 
 

@@ -37,7 +37,8 @@ _VOCABULARY = Vocabulary(
         "split": "split",
     }
 )
-_PIECE = re.compile(
+# Headers of columns that may divide the rows into several series.
+_DIVIDER = re.compile(
     r"(trial|run|session|sweep|episode|block|subject|participant|animal|series|condition"
     r"|mouse|rat|fish|cell|unit|roi|site|station|patient|group|id)(_?id|_no)?"
 )
@@ -128,12 +129,13 @@ def read_series(source: PathLike | pd.DataFrame, **options: Unpack[TableOptions]
     Read The table: 3 frames of 1 channel; date as time, rain as channel; newest first, so turned round.
     """
     columns = Columns.of(_open(source, options), _VOCABULARY, options)
-    table, sequences = columns.table, np.zeros(len(columns.table), int)
+    table = columns.table
+    sequences = np.zeros(len(columns.table), int)
     is_labelled = bool(columns.having("sequence", "label"))
     if is_labelled:
         sequences = table.levels(columns.require("sequence"))[0]
     for column in columns.having("time"):  # a column with no name is pandas' index only if it comes first
-        if column and not table.header[column] and column not in columns.named:
+        if column > 0 and not table.header[column] and column not in columns.named:
             columns.roles[column] = None
     for column in columns.unsettled():
         columns.roles[column] = _role(columns, column, sequences, is_labelled)
@@ -179,12 +181,14 @@ def _role(columns: Columns, column: int, sequences: np.ndarray, is_labelled: boo
     has_numbers = any(
         is_number(str(cell)) or re.match(r"\W{0,2}\d", str(cell)) for cell in table.cells[column]
     )
-    is_piece = (
-        _PIECE.fullmatch(column_key(table.header[column])) and len(table.levels(column)[1]) <= len(table) / 2
+    may_divide = (
+        _DIVIDER.fullmatch(column_key(table.header[column]))
+        and len(table.levels(column)[1]) <= len(table) / 2
     )
-    if not has_numbers or is_piece:
+    if not has_numbers or may_divide:
         codes, values = table.levels(column)
-        is_steady = np.array_equal(codes, codes[np.unique(sequences, return_index=True)[1]][sequences])
+        first_rows = np.unique(sequences, return_index=True)[1]
+        is_steady = np.array_equal(codes, codes[first_rows][sequences])  # within each sequence
         if is_steady or (not has_numbers and len(values) == len(table)):
             return IGNORE
         answers = {"channel": "if it is data"} if has_numbers else {}
@@ -208,7 +212,8 @@ def _refuse_empty_lines(table: Table) -> None:
 
 def _labels(columns: Columns, sequences: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Each sequence's label, and whether it is held out."""
-    table, firsts = columns.table, np.unique(sequences, return_index=True)[1]
+    table = columns.table
+    firsts = np.unique(sequences, return_index=True)[1]
 
     def for_each_sequence(column: int) -> np.ndarray:
         texts = np.array(table.texts(column))
@@ -217,7 +222,8 @@ def _labels(columns: Columns, sequences: np.ndarray) -> tuple[np.ndarray, np.nda
         return np.asarray(texts[firsts])
 
     for_each_sequence(columns.require("sequence"))
-    labels, split = for_each_sequence(columns.require("label")), columns.find("split")
+    labels = for_each_sequence(columns.require("label"))
+    split = columns.find("split")
     if split is None:
         return labels, None
     parts = np.char.lower(for_each_sequence(split))

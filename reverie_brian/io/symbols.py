@@ -44,12 +44,12 @@ def read_symbols(path: PathLike, symbols: str | None = None) -> Sequences:
     if symbols not in (None, "words", "characters"):
         raise unknown("kind of symbol", symbols, ("words", "characters"))
     refuse_other_formats(path)
-    text = unicodedata.normalize(
-        "NFC", read_text(path, limit_mb=100)
-    )  # é is one symbol, however it was typed
+    text = read_text(path, limit_mb=100)
+    text = unicodedata.normalize("NFC", text)  # é is one symbol, however it was typed
     lines = [line.strip() for line in text.splitlines()]
     if symbols != "words" and _is_fasta(path, lines):
-        found, how = _records(path, lines), "FASTA records, in capitals"
+        found = _records(path, lines)
+        how = "FASTA records, in capitals"
     else:
         found, how = _lines(path, lines, symbols)
     if not found:

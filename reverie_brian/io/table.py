@@ -63,7 +63,8 @@ class Table:
 
     def numbers(self, column: int, optional: bool = False) -> np.ndarray:
         """Finite numbers. `optional` allows gaps, as NaN."""
-        cells, values = self.cells[column], None
+        cells = self.cells[column]
+        values = None
         if cells.dtype != object or not points_may_mark_thousands(cells):
             with suppress(ValueError):  # most columns need no more than this
                 values = cells.astype(float)
@@ -82,16 +83,16 @@ class Table:
         counts = [len(row) for row in words]
         rows = np.repeat(np.arange(len(self)), counts)
         values = self._parse(column, [word for row in words for word in row], rows)
-        self.refuse(self._marked(rows[~np.isfinite(values)]), column, "but must hold numbers")
+        self.refuse(self._mask_of(rows[~np.isfinite(values)]), column, "but must hold numbers")
         return np.split(values, np.cumsum(counts)[:-1])
 
     def _parse(self, column: int, texts: Sequence[str], rows: np.ndarray) -> np.ndarray:
         """Read texts from these rows with the one decimal mark that suits them all."""
         fitting = [{".", ","} if is_missing(text) else fitting_marks(text) for text in texts]
         misfits = {mark: np.array([mark not in marks for marks in fitting], bool) for mark in ".,"}
-        self.refuse(self._marked(rows[misfits["."] & misfits[","]]), column, "but must be a number")
+        self.refuse(self._mask_of(rows[misfits["."] & misfits[","]]), column, "but must be a number")
         mark = min(".,", key=lambda mark: misfits[mark].sum())
-        self.refuse(self._marked(rows[misfits[mark]]), column, "but other rows have the other decimal mark")
+        self.refuse(self._mask_of(rows[misfits[mark]]), column, "but other rows have the other decimal mark")
         doubtful = np.array(["." in text or "," in text for text in texts], bool)
         if doubtful.any() and not misfits["."].any() and not misfits[","].any():
             mark = self._usual_mark(column)
@@ -99,7 +100,7 @@ class Table:
                 mark = "."
             if not mark:
                 problem = "where the mark could be for decimals or thousands. Give --decimal . or --decimal ,"
-                self.refuse(self._marked(rows[doubtful]), column, problem + " (in Python, decimal=)")
+                self.refuse(self._mask_of(rows[doubtful]), column, problem + " (in Python, decimal=)")
         return np.array([to_float(text, mark) for text in texts], float)
 
     def _usual_mark(self, column: int) -> str:
@@ -113,7 +114,7 @@ class Table:
             return ","
         return shown.pop() if len(shown) == 1 else ""
 
-    def _marked(self, rows: np.ndarray) -> np.ndarray:
+    def _mask_of(self, rows: np.ndarray) -> np.ndarray:
         return np.isin(np.arange(len(self)), rows)
 
 

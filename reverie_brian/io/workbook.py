@@ -25,13 +25,13 @@ def read_sheet(path: Path, name: str | None, limit_mb: int) -> tuple[str, str]:
     book = _load(checked_file(path, limit_mb), limit_mb, values=True)
     sheets = {sheet.title: _rows(sheet) for sheet in book.worksheets}
     if name is None:
-        filled = [title for title, rows in sheets.items() if _has_numbers(rows)] or list(sheets)[:1]
+        filled = [title for title, rows in sheets.items() if _has_numbers(rows)]
         if len(filled) > 1:
             raise InputError(
                 f"{path} has numbers on the sheets {', '.join(map(repr, filled))}. "
                 "Choose one with --sheet (in Python, sheet=)."
             )
-        name = filled[0]
+        name = filled[0] if filled else next(iter(sheets))
     if name not in sheets:
         raise unknown(f"sheet of {path}:", name, sheets)
     rows = sheets[name]
@@ -73,7 +73,8 @@ def _rows(sheet: "Worksheet") -> list[list[str]]:
     for merged in sheet.merged_cells.ranges:
         for row in rows[merged.min_row : merged.max_row]:
             row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-    margin = min((next(k for k, cell in enumerate(row) if cell) for row in rows if any(row)), default=0)
+    first_filled = [next(k for k, cell in enumerate(row) if cell) for row in rows if any(row)]
+    margin = min(first_filled, default=0)
     return [row[margin:] for row in rows]
 
 

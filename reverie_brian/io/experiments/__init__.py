@@ -1,7 +1,7 @@
 """A table of pairing experiments, with its columns settled and its changes as fractions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,28 +48,34 @@ def read_experiments(table: Table, options: TableOptions) -> Experiments:
     table = columns.table
     counts = columns.require("repetitions")
     rates = columns.require("frequency_hz", "period_s", hint=", or period_s for seconds between repetitions")
-    repetitions, frequency = table.numbers(counts), table.numbers(rates)
+    repetitions = table.numbers(counts)
+    frequency = table.numbers(rates)
     table.refuse((repetitions < 1) | (repetitions % 1 != 0), counts, "but must be a whole number from 1")
     table.refuse(frequency <= 0, rates, "but must be positive")
     if columns.roles[rates] == "period_s":
         frequency = 1 / frequency
-    potential: dict[str, Sequence[object]] = {}
-    if (given := potential_column(columns)) is None:
+    potential: dict[str, list[str] | list[float]] = {}
+    given = potential_column(columns)
+    if given is None:
         pre, post, labels = _spike_times(columns, frequency)
+        protocols = _protocols(pre, post, repetitions, frequency)
+    elif columns.roles[given] == "trace":
+        pre = table.number_lists(columns.require("pre_ms"))
+        post = [np.zeros(0)] * len(table)
+        labels = table.texts(given)
+        table.refuse(np.array(labels) == "", given, "but must name a trace")
+        potential["trace"] = labels
+        from_the_start = [tuple(times) for times in pre]  # where the spikes lie in the trace matters
+        protocols = _protocols(pre, post, repetitions, frequency, labels, from_the_start)
     else:
-        pre, post = [np.zeros(1)] * len(table), [np.zeros(0)] * len(table)
-        if columns.roles[given] == "trace" or columns.having("pre_ms"):  # under a clamp, any time is as good
+        pre = [np.zeros(1)] * len(table)  # under a clamp, any time is as good
+        if columns.having("pre_ms"):
             pre = table.number_lists(columns.require("pre_ms"))
-        if columns.roles[given] == "trace":
-            labels = table.texts(given)
-            table.refuse(np.array(labels) == "", given, "but must name a trace")
-            potential["trace"] = labels
-        else:
-            potential["clamp_mv"] = list(clamp_voltages(columns, given))
-            labels = [f"clamp{voltage:+g}mV" for voltage in potential["clamp_mv"]]
-    protocols = _protocols(pre, post, repetitions, frequency, *potential.values())
-    if "trace" in potential:  # the spikes are timed from the start of the trace
-        protocols = _protocols(pre, post, repetitions, frequency, labels, [tuple(times) for times in pre])
+        post = [np.zeros(0)] * len(table)
+        clamps = list(clamp_voltages(columns, given))
+        labels = [f"clamp{voltage:+g}mV" for voltage in clamps]
+        potential["clamp_mv"] = clamps
+        protocols = _protocols(pre, post, repetitions, frequency, clamps)
     if (column := conditions.label_column(columns, protocols)) is not None:
         labels = [own or made for own, made in zip(table.texts(column), labels, strict=True)]
     conditions.refuse_sections(table, protocols)
@@ -84,8 +90,11 @@ def read_experiments(table: Table, options: TableOptions) -> Experiments:
     sem = changes.standard_error(columns, dw, in_percent, n)
     frame = pd.DataFrame({"label": labels, "pre_ms": pre, "post_ms": post, "repetitions": repetitions})
     frame = frame.assign(frequency_hz=frequency, dw=dw, sem=sem, n=n, protocol=protocols, **potential)
-    rows = counted(len(frame), "cell" if np.isnan(sem).all() and protocols.max() + 1 < len(frame) else "row")
-    summary = f"{rows} under {counted(protocols.max() + 1, 'protocol')}"
+    n_protocols = protocols.max() + 1
+    are_cells = np.isnan(sem).all() and n_protocols < len(frame)
+    summary = (
+        f"{counted(len(frame), 'cell' if are_cells else 'row')} under {counted(n_protocols, 'protocol')}"
+    )
     return Experiments(frame, columns, f"Read {table.origin}: {summary}; {columns.described()}.")
 
 
@@ -111,9 +120,11 @@ def _spike_times(
     return list(np.maximum(-dt, 0)[:, None]), list(np.maximum(dt, 0)[:, None]), labels
 
 
-def _protocols(pre: Iterable[np.ndarray], post: Iterable[np.ndarray], *more: Iterable[object]) -> np.ndarray:
+def _protocols(
+    pre: Iterable[np.ndarray], post: Iterable[np.ndarray], *more: Iterable[Hashable]
+) -> np.ndarray:
     """For each row, a number that it shares with the rows that were stimulated alike."""
-    numbers: dict[object, int] = {}
+    numbers: dict[Hashable, int] = {}
     found = []
     for own_pre, own_post, *rest in zip(pre, post, *more, strict=True):
         first = min((*own_pre, *own_post), default=0)

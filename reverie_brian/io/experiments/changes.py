@@ -19,7 +19,8 @@ _NOT_A_FRACTION = 5  # no synapse grows by 500%
 
 def with_errors_apart(table: Table) -> Table:
     """A column of cells such as '0.40 ± 0.08 (n = 7)' becomes one for each part."""
-    header, cells = [], []
+    header = []
+    cells = []
     added: list[tuple[str, np.ndarray]] = []
     for column, name in enumerate(table.header):
         found = [_MEAN_AND_ERROR.fullmatch(text) for text in table.texts(column)]
@@ -36,7 +37,9 @@ def with_errors_apart(table: Table) -> Table:
             if mean.endswith("%") or error.endswith("%"):  # one sign serves both
                 means[row], errors[row] = (f"{text.rstrip(' %')}%" if text else "" for text in (mean, error))
         stated = re.search(rf"(\(?\s*mean)?{_PLUS_MINUS}([^()]*)\)?", name, re.IGNORECASE)
-        header.append(" ".join(name.replace(stated[0], " ").split()) or "mean" if stated else name)
+        if stated:
+            name = " ".join(name.replace(stated[0], " ").split()) or "mean"
+        header.append(name)
         cells.append(np.array(means, object))
         added.append((stated[2].strip() if stated and stated[2] else "±", np.array(errors, object)))
         if any(counts):
@@ -77,7 +80,8 @@ def _with_percent_signs(table: Table, column: int) -> tuple[np.ndarray, np.ndarr
 
 def change(columns: Columns) -> tuple[np.ndarray, bool]:
     """Each row's relative change, or NaN, and whether the table gives it in per cent."""
-    table, column = columns.table, columns.find(*CHANGES)
+    table = columns.table
+    column = columns.find(*CHANGES)
     if column is None:
         return np.full(len(table), np.nan), False
     values, signed = _with_percent_signs(table, column)
@@ -103,7 +107,8 @@ def change(columns: Columns) -> tuple[np.ndarray, bool]:
         )
     if signed.any():
         columns.roles[column] = "dw_percent_of_baseline" if is_level else "dw_percent"
-    return (values - is_level * scale) / scale, bool(in_percent.any())
+    no_change = scale if is_level else 0
+    return (values - no_change) / scale, bool(in_percent.any())
 
 
 def _check_scale(
@@ -119,7 +124,8 @@ def _check_scale(
         raise columns.question(column, "is marked as per cent but seems to hold fractions", answers)
     like_levels = fractions.min() > 0.2 and np.median(fractions) >= 0.6
     like_changes = fractions.min() < 0 or np.median(fractions) < 0.4
-    if like_changes if is_level else like_levels:
+    belies_its_header = like_changes if is_level else like_levels
+    if belies_its_header:
         ratios = {"dw": "if 0 means no change", "dw_ratio": "if 1 means no change"}
         doubt = "could be the change, or the size relative to the baseline"
         raise columns.question(column, doubt, percents if in_percent else ratios)
@@ -136,7 +142,8 @@ def cells_in_each_mean(columns: Columns) -> np.ndarray:
 
 def standard_error(columns: Columns, dw: np.ndarray, dw_in_percent: bool, n: np.ndarray) -> np.ndarray:
     """Each row's SEM as a fraction, from its own column or else from the SD. NaN where there is neither."""
-    table, sem = columns.table, np.full(len(columns.table), np.nan)
+    table = columns.table
+    sem = np.full(len(columns.table), np.nan)
     for kind in ERRORS:
         column = columns.find(kind, f"{kind}_percent", f"{kind}_fraction")
         if column is None:
@@ -147,7 +154,8 @@ def standard_error(columns: Columns, dw: np.ndarray, dw_in_percent: bool, n: np.
             advice = "but an SD needs the number of cells, in a column n. If it is an SEM, give "
             table.refuse(is_used & np.isnan(n), column, advice + columns.option(column, "sem"))
             spread = spread / np.sqrt(n)
-            columns.leave_out([] if is_used.any() else [column])
+            if not is_used.any():
+                columns.leave_out([column])
         table.refuse(is_used & (spread <= 0), column, "but must be positive, or empty if it is unknown")
         table.refuse(is_used & (n == 1), column, "but n is 1, and one cell has no error bar")
         sem = np.where(is_used, spread, sem)
@@ -157,7 +165,8 @@ def standard_error(columns: Columns, dw: np.ndarray, dw_in_percent: bool, n: np.
 def _spread(columns: Columns, column: int, kind: str, dw: np.ndarray, dw_in_percent: bool) -> np.ndarray:
     """An error bar with no scale of its own has that of the change, if its size allows."""
     values, signed = _with_percent_signs(columns.table, column)
-    role, bare = columns.roles[column], values[~signed & ~np.isnan(values)]
+    role = columns.roles[column]
+    bare = values[~signed & ~np.isnan(values)]
     in_percent = role == f"{kind}_percent" or (role == kind and dw_in_percent)
     if role == kind and column not in columns.named and len(bare):
         is_part_of_the_cell = columns.table.header[column] == "±"

@@ -24,20 +24,21 @@ def label_column(columns: Columns, protocols: np.ndarray) -> int | None:
     """The column that names the rows. Names such as control and AP5 do more than that."""
     for column in set(columns.having("label", "cell")) - columns.named - columns.selection.keys():
         rows = pd.DataFrame({"name": columns.table.texts(column), "protocol": protocols})
-        pairs = rows[rows["name"] != ""].drop_duplicates()
+        rows = rows[rows["name"] != ""]
+        pairs = rows.drop_duplicates()
         if not pairs["protocol"].duplicated().any():
             continue
         if columns.roles[column] == "label":
             is_doubtful = pairs["name"].duplicated().any()  # it cuts across the protocols
         else:
-            is_doubtful = rows[rows["name"] != ""].duplicated().any() or not _are_numbered(
-                list(pairs["name"])
-            )
+            is_doubtful = rows.duplicated().any() or not _are_numbered(list(pairs["name"]))
         if is_doubtful:
             answers = {str(columns.roles[column]): "if it only names the rows"}
             raise columns.question(column, "could be an experimental condition", answers, select=True)
     label = columns.find("label")
-    return next(iter(columns.having("cell")), None) if label is None else label
+    if label is None and columns.having("cell"):
+        return columns.having("cell")[0]
+    return label
 
 
 def refuse_sections(table: Table, protocols: np.ndarray) -> None:
@@ -80,7 +81,8 @@ def follows_from(columns: Columns, column: int, protocols: np.ndarray) -> bool:
 
 
 def _is_harmless(columns: Columns, column: int, values: list[str], protocols: np.ndarray) -> bool:
-    table, key = columns.table, column_key(columns.table.header[column])
+    table = columns.table
+    key = column_key(columns.table.header[column])
     n_protocols = protocols.max() + 1
     if not key or _BOOKKEEPING.fullmatch(key) or (key == "data" and "rival" in table.header):
         return True

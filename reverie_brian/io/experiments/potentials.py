@@ -12,7 +12,8 @@ from reverie_brian.io.files import PathLike
 ROLES = ("clamp_mv", "trace")
 _TIMES = Vocabulary({"time_ms": r"(t|time)_(in_)?(ms|msec)", "time_s": r"(t|time)_(in_)?(s|sec)"})
 _LIMIT_MB = 50
-_FINE_MS, _MOST_ADDED = 0.1, 1_000_000  # a coarser trace gets so fine a grid, if so many samples will do
+_FINE_MS = 0.1  # a coarser trace gets so fine a grid
+_MOST_ADDED = 1_000_000  # samples in that grid
 _MOST_MV, _LEAST_MV = 200, 0.2  # beyond these, a potential is in another unit
 _NEAR_ZERO_MV = 15  # no cell rests here, so a trace that starts here is measured from rest
 
@@ -31,11 +32,13 @@ class Recording:
 
 def potential_column(columns: Columns) -> int | None:
     """The column that stands in for the postsynaptic spikes. Beside any, it only describes its rows."""
-    table, spikes = columns.table, columns.having("post_ms", "dt_ms", "dt_s", "pre_minus_post_ms")
+    table = columns.table
+    spikes = columns.having("post_ms", "dt_ms", "dt_s", "pre_minus_post_ms")
     if not any(text for column in spikes for text in table.texts(column)):
         return columns.find(*ROLES)
     for column in columns.having(*ROLES):
-        if column in columns.named or not all(table.texts(column)) and any(table.texts(column)):
+        is_partly_filled = any(table.texts(column)) and not all(table.texts(column))
+        if column in columns.named or is_partly_filled:
             raise InputError(
                 f"{table.origin} has postsynaptic spikes, so it cannot also give the potential. "
                 "Put the two kinds of experiment in separate files."
@@ -57,7 +60,8 @@ def read_recordings(
 ) -> dict[str, Recording]:
     """These traces of a table that has a column of times, and a column in mV for each trace."""
     columns = Columns.of(open_table(source, _TIMES, {"decimal": decimal}, _LIMIT_MB), _TIMES, {})
-    table, time = columns.table, columns.find(*_TIMES.patterns)
+    table = columns.table
+    time = columns.find(*_TIMES.patterns)
     if time is None:
         raise InputError(f"{table.origin} needs a column of times, with the header time_ms or time_s.")
     times = table.numbers(time) * (1000 if columns.roles[time] == "time_s" else 1)
@@ -67,7 +71,8 @@ def read_recordings(
         column = position(table, name)
         if column is None:
             column = position(table, f"{name} (mV)")
-        if column is None or column == time or name.isdigit() and name not in table.header:
+        is_found_by_number = name.isdigit() and name not in table.header
+        if column is None or column == time or is_found_by_number:
             raise unknown(f"trace in {table.origin}:", name, table.header)
         values = table.numbers(column, optional=True)
         length = len(values) - int(np.argmax(~np.isnan(values[::-1])))  # a short trace ends in empty cells

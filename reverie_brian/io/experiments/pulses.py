@@ -40,7 +40,8 @@ def read_pulses(columns: Columns) -> tuple[pd.DataFrame, Columns]:
         table.refuse(np.array(names) == "", label, "but each row needs the name of its train")
     sizes = table.numbers(columns.require("amplitude"), optional=True)
 
-    spikes, numbers = [np.zeros(0)] * len(table), np.zeros(len(table), int)
+    spikes = [np.zeros(0)] * len(table)
+    numbers = np.zeros(len(table), int)
     for name, rows in pd.Series(names).groupby(names, sort=False).indices.items():
         train, numbers[rows] = _train(columns, str(name), rows, times[rows])
         for row in rows:
@@ -70,11 +71,14 @@ def read_pulses(columns: Columns) -> tuple[pd.DataFrame, Columns]:
 
 def _times(columns: Columns) -> tuple[np.ndarray, list[str]]:
     """Each pulse's time in ms, and names for the trains of a table that has none."""
-    table, hint = columns.table, ", or time_s, or else pulse with frequency_hz or interval_ms"
-    spacing, clock = columns.find("frequency_hz", "interval_ms"), columns.find("pre_ms", "time_s")
+    table = columns.table
+    hint = ", or time_s, or else pulse with frequency_hz or interval_ms"
+    spacing = columns.find("frequency_hz", "interval_ms")
+    clock = columns.find("pre_ms", "time_s")
     names = ["train"] * len(table)
     if spacing is not None:
-        values, is_rate = table.numbers(spacing), columns.roles[spacing] == "frequency_hz"
+        values = table.numbers(spacing)
+        is_rate = columns.roles[spacing] == "frequency_hz"
         table.refuse(values <= 0, spacing, "but must be positive")
         names = [f"{value:g} {'Hz' if is_rate else 'ms'}" for value in values]
         if clock is None:
@@ -98,7 +102,8 @@ def _optional(columns: Columns, role: str, is_first: np.ndarray) -> np.ndarray:
 
 def _train(columns: Columns, name: str, rows: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All the train's times, and the number of each row's pulse."""
-    table, column = columns.table, columns.find("pulse")
+    table = columns.table
+    column = columns.find("pulse")
     given, ranks = np.unique(times, return_inverse=True)
     numbers = ranks + 1.0 if column is None else table.numbers(column)[rows]
     pairs = np.unique(np.column_stack([times, numbers]), axis=0)
@@ -113,7 +118,9 @@ def _train(columns: Columns, name: str, rows: np.ndarray, times: np.ndarray) -> 
         raise table.error(rows[0], f"{name!r} has more than {_MOST_PULSES:,} pulses.")
     intervals = np.diff(given) / np.diff(known)
     rounding = 1 if np.all(given % 1 == 0) else 0  # a train at 30 Hz is typed as 0, 33, 67
-    if len(known) <= known[-1] - known[0] and np.ptp(intervals) > max(0.01 * intervals.mean(), rounding):
+    skips_some = len(known) <= known[-1] - known[0]
+    is_irregular = np.ptp(intervals) > max(0.01 * intervals.mean(), rounding)
+    if skips_some and is_irregular:
         raise table.error(
             rows[0], f"{name!r} skips a pulse whose time cannot be told. Give it a row, with no amplitude."
         )

@@ -70,7 +70,8 @@ class Clock:
         except (TypeError, ValueError, DimensionMismatchError):
             raise InputError(f"{what} must be a list of times.") from None
         values = np.asarray(quantity, float).ravel()
-        if values.size not in (0, 1, *quantity.shape):
+        is_flat = values.size <= 1 or values.size in quantity.shape  # one row or one column will do
+        if not is_flat:
             raise InputError(
                 f"{what} must be a flat list of times. For trials, give a table with a column of them."
             )
@@ -88,8 +89,7 @@ def unit_spelled(word: str) -> str | None:
 def bare(name: str, value: float | Quantity, unit: Quantity) -> float:
     """A quantity in this unit, or a number that is taken to be in it."""
     is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
-    if not (
-        is_number or (isinstance(value, Quantity) and not value.ndim and have_same_dimensions(value, unit))
-    ):
+    is_quantity = isinstance(value, Quantity) and value.ndim == 0 and have_same_dimensions(value, unit)
+    if not (is_number or is_quantity):
         raise InputError(f"{name} must be a number of {unit!r}s, or such a quantity, but is {value!r}.")
     return float(value)

@@ -83,21 +83,23 @@ def from_cell_files(origin: str, files: Sequence[Path], clock: Clock, options: T
             f"{origin} seems to have files for several trials ({listed(sorted(trials))}). "
             "Name one trial's files, or join them in a table with the columns trial, unit and time."
         )
-    trains, hows, trials_of = [], set(), []
+    trains = []
+    hows = set()
+    spike_trials = []
     for file in files:
         times, unit, own_trials = _one_train(file, options)
         if len(times):
             times, how = clock.in_seconds(times, str(file), unit)
             hows.add(how)
         trains.append(times)
-        trials_of += own_trials
+        spike_trials += own_trials
     found = of_trains(origin, f"a file for each cell; {', '.join(sorted(hows))}", stems, trains)
     names, units = named_in_order(stems, found.units)
-    if not trials_of:
+    if not spike_trials:
         return replace(found, names=names, units=units)
-    if len(trials_of) < len(units):
+    if len(spike_trials) < len(units):
         raise InputError(f"{origin} has a column of trials in some files, and not in others.")
-    labels, codes = np.unique(trials_of, return_inverse=True)
+    labels, codes = np.unique(spike_trials, return_inverse=True)
     return replace(found, names=names, units=units, trials=named_in_order(labels.tolist(), codes)[1])
 
 
@@ -114,7 +116,8 @@ def _one_train(file: Path, options: TableOptions) -> tuple[np.ndarray, str | Non
     if file.suffix.lower() != ".xlsx" and _is_empty(file):
         return np.zeros(0), None, []
     columns = Columns.of(open_table(file, VOCABULARY, options, LIMIT_MB), VOCABULARY, options)
-    table, trial = columns.table, columns.find("trial")
+    table = columns.table
+    trial = columns.find("trial")
     if len(table) == 1 and not table.has_header:  # all on one line
         return np.concatenate([table.numbers(k) for k in range(len(table.header))]), None, []
     others = [*columns.having(IGNORE, "trial"), *columns.selection]
@@ -124,7 +127,8 @@ def _one_train(file: Path, options: TableOptions) -> tuple[np.ndarray, str | Non
             f"{file} has the columns {listed(table.header)}. {advice}. "
             "Give other columns the role trial or ignore with --column (in Python, columns=)."
         )
-    times, unit = table.numbers(kept[0]), unit_of_times(columns, kept[0])
+    times = table.numbers(kept[0])
+    unit = unit_of_times(columns, kept[0])
     if trial is not None:
         return times, unit, table.texts(trial)
     table.refuse(

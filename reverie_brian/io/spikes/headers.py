@@ -46,7 +46,10 @@ def label_column(columns: Columns) -> int | None:
     for column, role in enumerate(columns.roles):
         if role in ("group", None) and column not in columns.named:
             labels = {label.lower() for label in columns.table.levels(column)[1]} - {""}
-            is_sorters = labels & _SORTER_LABELS if role else "noise" in labels and "good" in labels
+            if role == "group":
+                is_sorters = not labels.isdisjoint(_SORTER_LABELS)
+            else:  # with no header to go by, it takes more
+                is_sorters = "noise" in labels and "good" in labels
             columns.roles[column] = "group" if is_sorters else None
     curated = [k for k in columns.having("group") if not column_key(columns.table.header[k]).startswith("ks")]
     if curated:  # a person's label comes before Kilosort's

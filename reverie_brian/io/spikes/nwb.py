@@ -27,7 +27,8 @@ _FLAG = re.compile(r"(is_|pass(es|ed)?_)?(noise|good|bad|valid|included?|exclude
 def from_nwb(path: Path, clock: Clock, options: TableOptions) -> Recording:
     """The table of trials is named like a column, to be used or ignored. `where` can choose among them."""
     units, trials = _read(path)
-    named, where = dict(options.get("columns") or {}), dict(options.get("where") or {})
+    named = dict(options.get("columns") or {})
+    where = dict(options.get("where") or {})
     of_trials = {name: where.pop(name) for name in list(where) if name in trials and name not in units}
     use = named.pop(_TRIALS, "trial" if of_trials else None)
     if use not in (None, "trial", IGNORE) or (use == IGNORE and of_trials):
@@ -115,14 +116,16 @@ def from_units_table(
         for name in with_trains
         if str(named.get(str(name), VOCABULARY.role_of(str(name)))).startswith("time")
     ]
-    if len(times or with_trains) != 1:
+    candidates = times or with_trains
+    if len(candidates) != 1:
         raise InputError(
             f"{origin} has several columns of lists. Name the spikes' with columns={{NAME: 'time'}}."
         )
-    (trains,) = times or with_trains
+    trains = candidates[0]
     table = Table.of_frame(frame.drop(columns=with_trains).assign(**{str(trains): "x"}), origin)
     columns = Columns.of(replace(table, lines=np.arange(len(frame))), VOCABULARY, options)
-    rows, time = columns.table.lines, len(table.header) - 1
+    rows = columns.table.lines
+    time = len(table.header) - 1
     if columns.having("trial"):
         raise InputError(
             f"{origin} has trials, so it needs a row for each spike. Use frame.explode({trains!r})."

@@ -108,7 +108,8 @@ def _from_columns(source: Mapping[Hashable, object], clock: Clock, options: Tabl
             continue
         is_time = (VOCABULARY.role_of(str(key)) or "").startswith("time")
         if is_time and _has_unit(values):
-            found["time_s"], clock = clock.train(values, repr(key)), Clock(None, None)
+            found["time_s"] = clock.train(values, repr(key))
+            clock = Clock(None, None)
         elif (
             key == "times" and "senders" in source and "offsets" not in source and clock == Clock(None, None)
         ):

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from neo import SpikeTrain
 
 LIMIT_MB = 2000  # for each file
-NOISE, UNLABELLED = "noise", "unsorted"
+NOISE = "noise"
+UNLABELLED = "unsorted"
 _NOISE_LABELS = (NOISE, "artifact", "artefact", "-1")  # sorters put unassigned spikes in cluster -1
 _FEW_DOUBLED = 0.01  # more than this share suggests a lost column, and not a sorter's slip
 
@@ -86,18 +87,19 @@ class Spikes:
             raise missing_extra("to_neo()", "neo") from None
         if self.trials is not None:
             raise InputError("A Neo train holds one trial. Read one, as with where={'trial': 1}.")
-        first, last = self.times[[0, -1]] if len(self.times) else (0.0, 0.0)
-        span = {
-            "t_start": first if t_start is None else t_start,
-            "t_stop": last if t_stop is None else t_stop,
-        }
-        order = np.argsort(self.units, kind="stable")
-        trains = np.split(
-            self.times[order], np.cumsum(np.bincount(self.units, minlength=len(self.names)))[:-1]
-        )
+        if t_start is None:
+            t_start = self.times[0] if len(self.times) else 0.0
+        if t_stop is None:
+            t_stop = self.times[-1] if len(self.times) else 0.0
         return [
-            SpikeTrain(t, units="s", name=str(n), **span) for n, t in zip(self.names, trains, strict=True)
+            SpikeTrain(train, units="s", name=str(name), t_start=t_start, t_stop=t_stop)
+            for name, train in zip(self.names, self._trains(), strict=True)
         ]
+
+    def _trains(self) -> list[np.ndarray]:
+        by_unit = self.times[np.argsort(self.units, kind="stable")]
+        counts = np.bincount(self.units, minlength=len(self.names))
+        return np.split(by_unit, np.cumsum(counts)[:-1])
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,8 @@ class Recording:
             # A sorter's usual labels may be absent from one recording, but not all that were asked for.
             strange = [group for group in wanted if group not in (*labels, "good", "mua", NOISE, UNLABELLED)]
             if strange or not set(wanted) & set(labels):
-                raise unknown(f"group of {self.origin}:", [*strange, *wanted, ""][0], sorted(set(labels)))
+                wrong = strange or wanted or [""]
+                raise unknown(f"group of {self.origin}:", wrong[0], sorted(set(labels)))
             is_chosen &= np.isin(labels, wanted)
             remarks.append(f"only those labelled {listed(wanted)}")
         elif selection.units is None and NOISE in labels:
@@ -222,9 +225,11 @@ def in_order(times: np.ndarray, trials: np.ndarray) -> np.ndarray:
 def is_doubled(units: np.ndarray, times: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """For spikes in order, whether the unit has already fired at that moment."""
     is_new = (np.diff(times, prepend=-np.inf) > TIE) | (np.diff(trials, prepend=-1) != 0)
-    tied = np.flatnonzero(~is_new | ~np.append(is_new[1:], True))
+    next_is_new = np.append(is_new[1:], True)
+    tied = np.flatnonzero(~(is_new & next_is_new))
     doubled = np.zeros(len(times), bool)
-    slots = np.cumsum(is_new)[tied] * (units.max(initial=0) + 1) + units[tied]
+    moments = np.cumsum(is_new)[tied]
+    slots = moments * (units.max(initial=0) + 1) + units[tied]  # one number for a moment and a unit
     doubled[tied] = pd.Index(slots).duplicated()
     return doubled
 

@@ -37,19 +37,20 @@ _NEUROSCOPE = re.compile(
 
 
 def is_kilosort(folder: Path) -> bool:
-    return _first(folder, _TIMES) is not None
+    return _preferred_file(folder, _TIMES) is not None
 
 
 def from_kilosort(folder: Path, clock: Clock) -> Recording:
     """Kilosort's and Phy's files, which ALF has under other names."""
-    pattern, file = _first(folder, _TIMES) or ("", folder / "spike_times.npy")
-    _, cluster_file = _first(folder, _CLUSTERS) or ("", folder / _CLUSTERS[0])
+    pattern, file = _preferred_file(folder, _TIMES) or ("", folder / "spike_times.npy")
+    _, cluster_file = _preferred_file(folder, _CLUSTERS) or ("", folder / _CLUSTERS[0])
     times, clusters = (read_array(path, LIMIT_MB).ravel() for path in (file, cluster_file))
     if len(times) != len(clusters):
         raise InputError(f"{folder} has {len(times):,} spike times but {len(clusters):,} cluster numbers.")
     if np.any(clusters != np.floor(clusters)):
         raise InputError(f"{cluster_file} must hold whole numbers.")
-    unit, rate = _TIMES.get(pattern), None
+    unit = _TIMES.get(pattern)
+    rate = None
     if unit == SAMPLES and np.any(times != np.floor(times)):  # someone has saved other times under this name
         unit = None
     elif unit == SAMPLES:
@@ -73,7 +74,7 @@ def from_kilosort(folder: Path, clock: Clock) -> Recording:
     return Recording(str(folder), how, names, units, times, groups=groups, is_from_sorter=True)
 
 
-def _first(folder: Path, patterns: Sequence[str] | dict[str, str]) -> tuple[str, Path] | None:
+def _preferred_file(folder: Path, patterns: Sequence[str] | dict[str, str]) -> tuple[str, Path] | None:
     for pattern in patterns:
         files = [file for file in sorted(folder.glob(pattern)) if not file.name.startswith(".")]
         if len(files) > 1:
@@ -116,7 +117,7 @@ def neuroscope_files(path: Path) -> list[Path]:
     if path.is_dir():
         files = [file for file in path.iterdir() if _NEUROSCOPE.fullmatch(file.name) and file.name[0] != "."]
         return sorted(file for file in files if ".res" in file.suffixes[-2:])
-    return [_partner(path, "res")] if _NEUROSCOPE.fullmatch(path.name) else []
+    return [_partner_file(path, "res")] if _NEUROSCOPE.fullmatch(path.name) else []
 
 
 def from_neuroscope(origin: Path, files: Sequence[Path], clock: Clock) -> Recording:
@@ -125,10 +126,11 @@ def from_neuroscope(origin: Path, files: Sequence[Path], clock: Clock) -> Record
     if len(bases := sorted({part["base"] for part in parts})) > 1:
         raise InputError(f"{origin} holds several recordings: {listed(bases)}. Keep one in it.")
     labels: list[str] = []
-    codes, samples = [], []
+    codes = []
+    samples = []
     for file, part in zip(files, parts, strict=True):
         times = _whole_numbers(file)
-        clusters = _whole_numbers(_partner(file, "clu"))[1:]  # the first line counts the clusters
+        clusters = _whole_numbers(_partner_file(file, "clu"))[1:]  # the first line counts the clusters
         if len(times) != len(clusters):
             raise InputError(
                 f"{file} has {len(times):,} spike times, and its .clu {len(clusters):,} clusters."
@@ -146,7 +148,7 @@ def from_neuroscope(origin: Path, files: Sequence[Path], clock: Clock) -> Record
     return Recording(str(origin), how, names, units, times, groups=groups, is_from_sorter=True)
 
 
-def _partner(file: Path, kind: str) -> Path:
+def _partner_file(file: Path, kind: str) -> Path:
     return file.with_name(re.sub(r"\.(res|clu)(?=(\.\d+)?$)", f".{kind}", file.name))
 
 

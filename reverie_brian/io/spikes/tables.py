@@ -48,9 +48,8 @@ def _guess_unit_and_time(columns: Columns) -> None:
 
 def _from_rows(columns: Columns, clock: Clock) -> Recording:
     table = columns.table
-    if columns.having(
-        "time_s", "time_ms", "time_us", "time_min", "time"
-    ):  # then a count of samples only repeats it
+    if columns.having("time_s", "time_ms", "time_us", "time_min", "time"):
+        # A count of samples then only repeats the time.
         columns.leave_out(set(columns.having("time_samples")) - columns.named)
     time = time_column(columns)
     if not columns.having("unit") and len(electrodes := columns.having("electrode")) == 1:
@@ -74,9 +73,13 @@ def _from_rows(columns: Columns, clock: Clock) -> Recording:
 def _cells(columns: Columns, unit: int) -> tuple[np.ndarray, list[str]]:
     """Where one unit's name is used on several electrodes, a cell is named by both."""
     codes, labels = _combined(columns, [unit], "a unit")
-    electrodes = [k for k in columns.having("electrode") if not _follows(columns.table, k, codes)]
+    electrodes = [
+        k for k in columns.having("electrode") if not _is_fixed_for_each_unit(columns.table, k, codes)
+    ]
     for column in set(electrodes) - columns.named:
-        if column_key(columns.table.header[column]).startswith("ch") and not _restarts(columns, column, unit):
+        if column_key(columns.table.header[column]).startswith("ch") and not _numbers_its_own_units(
+            columns, column, unit
+        ):
             answers = {
                 "electrode": "if each numbers its own units",
                 IGNORE: "if it is where a spike was largest",
@@ -87,16 +90,18 @@ def _cells(columns: Columns, unit: int) -> tuple[np.ndarray, list[str]]:
     return _combined(columns, [*columns.having("electrode"), unit], "a unit and its electrode")
 
 
-def _restarts(columns: Columns, electrode: int, unit: int) -> bool:
+def _numbers_its_own_units(columns: Columns, electrode: int, unit: int) -> bool:
     """Whether the units of every electrode are counted from the start."""
-    (electrodes, _), (units, labels) = columns.table.levels(electrode), columns.table.levels(unit)
+    (electrodes, _) = columns.table.levels(electrode)
+    (units, labels) = columns.table.levels(unit)
     is_first = np.array([str(name).lower() in ("0", "1", "a") for name in as_integers(labels)])
     return bool(pd.Series(is_first[units]).groupby(electrodes).any().mean() > 0.5)
 
 
 def _combined(columns: Columns, chosen: Sequence[int], what: str) -> tuple[np.ndarray, list[str]]:
     """Each row's number among the different combinations of these columns, and a label for each of those."""
-    codes, labels = np.zeros(len(columns.table), np.int64), [""]
+    codes = np.zeros(len(columns.table), np.int64)
+    labels = [""]
     for column in chosen:
         own, values = columns.table.levels(column)
         columns.table.refuse(np.array([not value for value in values])[own], column, f"but must name {what}")
@@ -106,7 +111,7 @@ def _combined(columns: Columns, chosen: Sequence[int], what: str) -> tuple[np.nd
     return codes, [label[1:] for label in labels]
 
 
-def _follows(table: Table, column: int, units: np.ndarray) -> bool:
+def _is_fixed_for_each_unit(table: Table, column: int, units: np.ndarray) -> bool:
     """Whether each unit has one value in the column."""
     codes = table.levels(column)[0]
     of_unit = np.zeros(units.max() + 1, codes.dtype)
@@ -118,7 +123,7 @@ def _groups(columns: Columns, units: np.ndarray) -> list[str] | None:
     column = label_column(columns)
     if column is None:
         return None
-    if not _follows(columns.table, column, units):
+    if not _is_fixed_for_each_unit(columns.table, column, units):
         raise columns.question(column, "differs within a unit", {IGNORE: "to use every spike"}, select=True)
     codes, labels = columns.table.levels(column)
     return [labels[codes[row]] for row in np.unique(units, return_index=True)[1]]
@@ -143,11 +148,14 @@ def _could_divide(table: Table, column: int, units: np.ndarray) -> bool:
     values = table.levels(column)[1]
     if len(values) == 1:
         return False
-    if _follows(table, column, units):  # such as its depth, but also its animal or a flag for noise
+    if _is_fixed_for_each_unit(
+        table, column, units
+    ):  # such as its depth, but also its animal or a flag for noise
         is_measured = any(
             is_number(value) and not isinstance(as_integers([value])[0], int) for value in values
         )
-        is_another_name = len(values) == units.max() + 1 >= 5
+        n_units = units.max() + 1
+        is_another_name = len(values) == n_units and n_units >= 5
         return not (is_measured or is_another_name or _DESCRIPTION.fullmatch(key))
     if len(table) >= _MANY_ROWS:
         return len(values) <= 0.8 * len(table)
@@ -160,7 +168,8 @@ def _refuse_restarts(columns: Columns, time: int, times: np.ndarray, units: np.n
         return
     by_unit = np.argsort(units, kind="stable")
     falls = (np.diff(times[by_unit]) < -np.ptp(times) / 4) & (np.diff(units[by_unit]) == 0)
-    if falls.any() and min(np.mean(np.diff(times) < 0), np.mean(np.diff(times[by_unit]) < 0)) < 0.25:
+    has_long_runs = np.mean(np.diff(times) < 0) < 0.25 or np.mean(np.diff(times[by_unit]) < 0) < 0.25
+    if falls.any() and has_long_runs:
         raise columns.table.error(
             int(by_unit[1:][falls].min()),
             "the times start again here, as in a new trial. Add a column trial or, if this is one recording, "

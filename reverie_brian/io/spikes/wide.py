@@ -26,11 +26,14 @@ def is_index(values: np.ndarray) -> bool:
 
 
 def from_wide(columns: Columns, clock: Clock) -> Recording:
-    table, is_certain = columns.table, bool(columns.having("train"))
+    table = columns.table
+    is_certain = bool(columns.having("train"))
     if columns.having("trial", "group"):  # only a row for each spike can have these
         columns.require("unit")
         time_column(columns)
-    names, trains, hows = [], [], set()
+    names = []
+    trains = []
+    hows = set()
     for column, header in enumerate(table.header):
         is_named_other = column in columns.named and columns.roles[column] != "train"
         if is_named_other or column in columns.selection or re.fullmatch(NOTES, column_key(header)):
