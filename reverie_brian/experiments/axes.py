@@ -1,6 +1,6 @@
 """Find the protocols that differ in one thing only, so that their changes can be drawn against it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ LABELS = {
     "dt_ms": "Δt = t_post − t_pre (ms)",
 }
 _COUNTS = ("repetitions", "n_post", "n_pre")
-_MOST_AXES, _POINTS = 6, 120
+_MOST_AXES = 6
+_POINTS_IN_A_CURVE = 120
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Pattern:
     def of(cls, row: pd.Series) -> "Pattern | None":
         pre, post = np.sort(row["pre_ms"]), np.sort(row["post_ms"])
         gaps = np.append(np.diff(pre), np.diff(post))
-        if not len(pre) or not len(post) or (len(gaps) and np.ptp(gaps) > 0.01 * gaps.mean()):
+        is_uneven = len(gaps) > 0 and np.ptp(gaps) > 0.01 * gaps.mean()
+        if not len(pre) or not len(post) or is_uneven:
             return None
         burst = float(f"{1000 / gaps.mean():.4g}") if len(gaps) else None
         return cls(
@@ -47,7 +49,10 @@ class Pattern:
         )
 
     def but(self, varied: str, value: float) -> "Pattern":
-        return replace(self, **{varied: value})  # type: ignore[arg-type]
+        """The same pattern with another value of one field."""
+        fields = asdict(self)
+        fields[varied] = value
+        return Pattern(**fields)
 
     def timed_from_its_end(self) -> "Pattern":
         """A burst that comes before a presynaptic spike grows backwards, away from that spike."""
@@ -60,9 +65,11 @@ class Pattern:
 
     def trains(self) -> tuple[np.ndarray, np.ndarray]:
         pre = np.arange(self.n_pre) * self._gap
-        post = self.dt_ms + (np.arange(self.n_post) - self.to_last * (self.n_post - 1)) * self._gap
-        return repeated(pre, self.repetitions, self.frequency_hz), repeated(
-            post, self.repetitions, self.frequency_hz
+        timed_spike = self.n_post - 1 if self.to_last else 0
+        post = self.dt_ms + (np.arange(self.n_post) - timed_spike) * self._gap
+        return (
+            repeated(pre, self.repetitions, self.frequency_hz),
+            repeated(post, self.repetitions, self.frequency_hz),
         )
 
     def described(self, varied: str) -> list[str]:
@@ -72,7 +79,8 @@ class Pattern:
             interval = f"Δt = {self.dt_ms:+g} ms".replace("-", "−")
             parts.append(f"{interval} to the last spike" if self.to_last else interval)
         if self.burst_hz:
-            pre, post = ("n" if varied == name else getattr(self, name) for name in ("n_pre", "n_post"))
+            pre = "n" if varied == "n_pre" else self.n_pre
+            post = "n" if varied == "n_post" else self.n_post
             spikes = f"{pre} pre, {post} post"
             parts.append(spikes if varied == "burst_hz" else f"{spikes} at {self.burst_hz:g} Hz")
         repetitions = "Repeated" if varied == "repetitions" else f"{self.repetitions} repetitions"
@@ -93,7 +101,7 @@ class Axis:
         low, high = min(self.places.values()), max(self.places.values())
         if self.varied == "dt_ms":
             low, high = low - 0.08 * (high - low), high + 0.08 * (high - low)
-        values = np.linspace(low, high, _POINTS)
+        values = np.linspace(low, high, _POINTS_IN_A_CURVE)
         if self.varied in _COUNTS:
             values = np.unique(values.round()).astype(int)
         pairs = [(value, self.pattern.but(self.varied, value).trains()) for value in values.tolist()]
@@ -105,7 +113,7 @@ def axes_of(data: Dataset) -> tuple[list[Axis], list[int]]:
     """The axes, the fullest first, and the numbers of the protocols that are on none."""
     found = {number: Pattern.of(data.table.iloc[row]) for number, row in enumerate(data.first_rows)}
     patterns = {number: pattern for number, pattern in found.items() if pattern}
-    options = [axis for varied in LABELS for axis in _along(varied, patterns)]
+    options = [axis for varied in LABELS for axis in _axes_along(varied, patterns)]
     fewest = 3 if any(len(axis.places) >= 3 for axis in options) else 2
     axes: list[Axis] = []
     left = set(found)
@@ -120,16 +128,19 @@ def axes_of(data: Dataset) -> tuple[list[Axis], list[int]]:
     return axes, sorted(left)
 
 
-def _along(varied: str, patterns: dict[int, Pattern]) -> list[Axis]:
+def _axes_along(varied: str, patterns: dict[int, Pattern]) -> list[Axis]:
     groups: dict[Pattern, Axis] = {}
     for number, pattern in patterns.items():
         if varied in ("burst_hz", "n_post") and pattern.n_pre == 1:
             pattern = pattern.timed_from_its_end()
-        if getattr(pattern, varied) is not None:
+        value = getattr(pattern, varied)
+        if value is not None:
             shared = pattern.but(varied, 0)
-            groups.setdefault(shared, Axis(varied, pattern, {})).places[number] = getattr(pattern, varied)
+            axis = groups.setdefault(shared, Axis(varied, pattern, {}))
+            axis.places[number] = value
     if varied in ("n_pre", "n_post"):  # a single pair is the shortest burst, at any frequency
         for shared, axis in groups.items():
             single = groups.get(replace(shared, burst_hz=None))
-            axis.places.update(single.places if single else {})
+            if single:
+                axis.places.update(single.places)
     return [axis for axis in groups.values() if len(set(axis.places.values())) > 1]

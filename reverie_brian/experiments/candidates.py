@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.experiments.prediction import variable_parameter
 from reverie_brian.experiments.stimuli import Stimuli
 from reverie_brian.rules import Rule
+
+type Choice = bool | str | float
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,18 @@ class Candidate:
 class Freedom:
     """The user's changes to what is fitted. Each applies to every rule that has the parameter."""
 
-    fixed: Mapping[str, Any]
+    fixed: Mapping[str, object]
     free: Sequence[str]
-    bounds: Mapping[str, Any]
+    bounds: Mapping[str, object]
 
     @classmethod
-    def of(cls, rules: Sequence[Rule], fixed: Any, free: Any, bounds: Any) -> "Freedom":
+    def of(
+        cls,
+        rules: Sequence[Rule],
+        fixed: Mapping[str, object] | None,
+        free: Sequence[str],
+        bounds: Mapping[str, object] | None,
+    ) -> "Freedom":
         freedom = cls(fixed or {}, [free] if isinstance(free, str) else free, bounds or {})
         known = dict.fromkeys(name for rule in rules for name in rule.values)
         for name in (*freedom.fixed, *freedom.free, *freedom.bounds):
@@ -39,60 +46,81 @@ class Freedom:
                 raise InputError(f"{name} cannot be both fixed and free.")
         return freedom
 
-    def candidate(self, rule: Rule, name: str, form: Mapping[str, Any], form_name: str = "") -> Candidate:
+    def candidate(self, rule: Rule, name: str, form: Mapping[str, object], form_name: str = "") -> Candidate:
         """The user's choices come before the file's, except that a form keeps what defines it."""
         declaration = rule.declaration
-        defaults = {
-            n: v
-            for n, v in declaration.fixed_in_fits.items()
-            if rule.values[n] == declaration.parameters[n].default
+        held_by_file = {
+            key: value
+            for key, value in declaration.fixed_in_fits.items()
+            if rule.values[key] == declaration.parameters[key].default
         }
-        fixed = declaration.checked({n: value for n, value in self.fixed.items() if n in rule.values})
-        rule = rule.with_values(defaults | fixed | dict(form))
+        fixed = declaration.checked({key: value for key, value in self.fixed.items() if key in rule.values})
+        rule = rule.with_values({**held_by_file, **fixed, **form})
         free = {}
-        for n, parameter in declaration.parameters.items():
-            asked = n in self.free or n in self.bounds
-            if (
-                n in fixed
-                or n in form
-                or not (asked or (parameter.fit and n not in declaration.fixed_in_fits))
-            ):
-                continue
-            variable_parameter(rule, n)
-            value = rule.numbers[n]
-            if n in self.bounds:
-                free[n] = parameter.interval(self.bounds[n])
-            elif parameter.fit or value > 0:
-                free[n] = parameter.fit or (max(value / 10, parameter.low), min(value * 10, parameter.high))
-            else:
-                raise InputError(f"{n} has no range to be fitted in. Give it bounds.")
-            for end in free[n]:
-                rule.with_values({n: end})  # the rule's own checks
+        for key, parameter in declaration.parameters.items():
+            is_held = key in fixed or key in form
+            is_asked_for = key in self.free or key in self.bounds
+            is_usually_fitted = parameter.fit is not None and key not in declaration.fixed_in_fits
+            if not is_held and (is_asked_for or is_usually_fitted):
+                free[key] = self._range_of(rule, key)
         return Candidate(f"{name} {form_name}".strip(), rule, free, name)
 
-    def candidates(self, rule: Rule, name: str) -> list[Candidate]:
-        """The rule in each pairing, with each variant on and off, in each of its forms.
+    def _range_of(self, rule: Rule, name: str) -> tuple[float, float]:
+        """Where to look for a parameter, in SI units."""
+        parameter = variable_parameter(rule, name)
+        value = rule.numbers[name]
+        if name in self.bounds:
+            ends = parameter.interval(self.bounds[name])
+        elif parameter.fit:
+            ends = parameter.fit
+        elif value > 0:
+            ends = max(value / 10, parameter.low), min(value * 10, parameter.high)
+        else:
+            raise InputError(f"{name} has no range to be fitted in. Give it bounds.")
+        for end in ends:
+            rule.with_values({name: end})  # the rule's own checks
+        return ends
 
-        The reduced pairing is tried only if it is asked for, and is then the only one.
-        """
-        declaration, held = rule.declaration, {*self.fixed, *rule.declaration.fixed_in_fits}
-        held |= {n for n, variant in declaration.variants.items() if variant.get("without_network")}
-        if rule.values["pairing"] == "reduced" or all(
-            trace.pairing for trace in rule.dynamics.traces.values()
-        ):
-            held.add("pairing")
-        switches = [
-            [(n, choice) for choice in parameter.choices if (n, choice) != ("pairing", "reduced")]
-            for n, parameter in declaration.parameters.items()
-            if parameter.choices and n not in held
-        ]
+    def candidates(self, rule: Rule, name: str) -> list[Candidate]:
+        """The rule in each pairing, with each variant on and off, in each of its forms."""
+        forms = rule.declaration.forms or {"": {}}
+        switches = self._switches(rule)
         found = []
-        for *structure, (form_name, form) in product(*switches, (declaration.forms or {"": {}}).items()):
-            words = [n if choice is True else choice for n, choice in structure if choice is not False]
-            label = " ".join(str(word) for word in (name, *words))
-            candidate = self.candidate(rule.replace(**dict(structure)), label, form, form_name)
-            found.append(replace(candidate, rule_name=name))
+        for choices in product(*switches.values()):
+            structure = dict(zip(switches, choices, strict=True))
+            version = rule.replace(**structure)
+            for form_name, form in forms.items():
+                candidate = self.candidate(version, _version_name(name, structure), form, form_name)
+                found.append(replace(candidate, rule_name=name))
         return found
+
+    def _switches(self, rule: Rule) -> dict[str, list[Choice]]:
+        """The choices to try, by parameter. The reduced pairing is tried only on request, and alone."""
+        declaration = rule.declaration
+        held = {*self.fixed, *declaration.fixed_in_fits}
+        held |= {key for key, variant in declaration.variants.items() if variant.get("without_network")}
+        traces_set_their_pairing = all(trace.pairing for trace in rule.dynamics.traces.values())
+        if rule.values["pairing"] == "reduced" or traces_set_their_pairing:
+            held.add("pairing")
+        switches: dict[str, list[Choice]] = {
+            key: list(parameter.choices)
+            for key, parameter in declaration.parameters.items()
+            if parameter.choices and key not in held
+        }
+        if "pairing" in switches:
+            switches["pairing"] = [choice for choice in switches["pairing"] if choice != "reduced"]
+        return switches
+
+
+def _version_name(rule_name: str, structure: Mapping[str, Choice]) -> str:
+    """Such as 'pair nearest multiplicative': each choice, and the name of each variant that is on."""
+    words = [rule_name]
+    for key, choice in structure.items():
+        if choice is True:
+            words.append(key)
+        elif choice is not False:
+            words.append(str(choice))
+    return " ".join(words)
 
 
 def not_applicable(rule: Rule, stimuli: Stimuli) -> str:
@@ -105,4 +133,4 @@ def not_applicable(rule: Rule, stimuli: Stimuli) -> str:
         reason = "it makes no lasting change"
     else:
         reason = stimuli.why_not(rule)
-    return reason and f"not applicable: {reason}"
+    return f"not applicable: {reason}" if reason else ""

@@ -184,20 +184,8 @@ def compare(
         choose_target(target),
         progress,
     )
-    excuses: dict[str, dict[str, str]] = {name: {} for name in named_data}
-    jobs = []
-    for rule_name, rule in named_rules.items():
-        for name, dataset in named_data.items():
-            if why := not_applicable(rule, dataset.stimuli):
-                excuses[name][rule_name] = why
-        if able := [name for name in named_data if rule_name not in excuses[name]]:
-            jobs += [(name, candidate) for candidate in freedom.candidates(rule, rule_name) for name in able]
-    for first, second in combinations(named_data, 2):
-        if _same_measurements(named_data[first], named_data[second]):
-            warnings.warn(
-                f"{first} and {second} hold the same measurements: they are one piece of evidence.",
-                stacklevel=2,
-            )
+    jobs, excuses = _plan(named_rules, named_data, freedom)
+    _warn_of_repeats(named_data)
 
     studies, fits = fitter.fit_all(jobs, named_data)
     rankings = {name: ranking_of(study, fits[name], excuses[name]) for name, study in studies.items()}
@@ -228,6 +216,34 @@ def compare(
             "target": fitter.target,
         },
     )
+
+
+def _plan(
+    rules: Mapping[str, Rule], data: Mapping[str, Dataset], freedom: Freedom
+) -> tuple[list[tuple[str, Candidate]], dict[str, dict[str, str]]]:
+    """Each data set's name with each candidate for it and, by data set and rule, why a rule has none."""
+    jobs = []
+    excuses: dict[str, dict[str, str]] = {name: {} for name in data}
+    for rule_name, rule in rules.items():
+        suitable = []
+        for name, dataset in data.items():
+            if reason := not_applicable(rule, dataset.stimuli):
+                excuses[name][rule_name] = reason
+            else:
+                suitable.append(name)
+        if suitable:
+            for candidate in freedom.candidates(rule, rule_name):
+                jobs += [(name, candidate) for name in suitable]
+    return jobs, excuses
+
+
+def _warn_of_repeats(data: Mapping[str, Dataset]) -> None:
+    for first, second in combinations(data, 2):
+        if _same_measurements(data[first], data[second]):
+            warnings.warn(
+                f"{first} and {second} hold the same measurements: they are one piece of evidence.",
+                stacklevel=3,
+            )
 
 
 @dataclass(frozen=True)
@@ -265,9 +281,10 @@ class _Fitter:
             for name in data
         }
         fits: dict[str, list[Fit]] = {name: [] for name in data}
-        for done, fit in enumerate(in_threads(assess, searched, self.target)):
-            fits[jobs[done][0]].append(fit)
-            self.progress(len(jobs) + done + 1, 2 * len(jobs))
+        for number, fit in enumerate(in_threads(assess, searched, self.target)):
+            name, _ = jobs[number]
+            fits[name].append(fit)
+            self.progress(len(jobs) + number + 1, 2 * len(jobs))
         return studies, {name: best_first(found) for name, found in fits.items()}
 
     def _study(self, data: Dataset, measured: Measurements, optima: Sequence[Optimum]) -> Study:
@@ -288,15 +305,20 @@ def best_of_each_rule(fits: dict[str, Fit]) -> list[Fit]:
 
 
 def _by_name[Named: (Rule, Dataset)](items: list[Named]) -> dict[str, Named]:
+    """A name that is taken gets a number, from 2."""
     named: dict[str, Named] = {}
     for item in items:
-        names = (item.name if k == 1 else f"{item.name}_{k}" for k in range(1, len(items) + 1))
-        named[next(name for name in names if name not in named)] = item
+        name = item.name
+        number = 1
+        while name in named:
+            number += 1
+            name = f"{item.name}_{number}"
+        named[name] = item
     return named
 
 
 def _same_measurements(first: Dataset, second: Dataset) -> bool:
-    return bool(np.array_equal(*(np.sort(data.table["dw"]) for data in (first, second))))
+    return bool(np.array_equal(np.sort(first.table["dw"]), np.sort(second.table["dw"])))
 
 
 def _stacked(
@@ -312,10 +334,12 @@ def _transfer(fits: dict[str, dict[str, Fit]], studies: dict[str, Study], target
     rows = []
     for fitted, tested in permutations(studies, 2):
         study = studies[tested]
-        if not _same_measurements(studies[fitted].data, study.data):
-            for fit in best_of_each_rule(fits[fitted]):
-                if not_applicable(fit.rule, study.data.stimuli):
-                    continue
-                model = predict(fit.rule, study.data, target=target)["model"].groupby(study.measured.of_row)
-                rows.append((fitted, tested, fit.name, study.error(model.first().to_numpy())))
+        if _same_measurements(studies[fitted].data, study.data):
+            continue
+        for fit in best_of_each_rule(fits[fitted]):
+            if not_applicable(fit.rule, study.data.stimuli):
+                continue
+            for_each_row = predict(fit.rule, study.data, target=target)["model"]
+            for_each_mean = for_each_row.groupby(study.measured.of_row).first().to_numpy()
+            rows.append((fitted, tested, fit.name, study.error(for_each_mean)))
     return pd.DataFrame(rows, columns=["fitted_on", "tested_on", "rule", "error"])

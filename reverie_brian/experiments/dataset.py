@@ -192,7 +192,8 @@ def load_several(
     if len(sources) == 1:
         return [load_data(sources[0], traces=traces, **options)]
     opened = [_open(source, options) for source in sources]
-    columns, where = options.get("columns") or {}, options.get("where") or {}
+    columns = options.get("columns") or {}
+    where = options.get("where") or {}
     for column in (*columns, *where):
         if all(position(table, column) is None for _, table, _ in opened):
             raise InputError(f"None of the data sets has a column {column!r}.")
@@ -211,7 +212,8 @@ def load_several(
 
 def _open(source: pd.DataFrame | PathLike, options: TableOptions) -> tuple[str, Table, dict[str, str]]:
     """A data set's name, its table and, if it is a published one, its credit."""
-    name, published = "table", built_in_data()
+    name = "table"
+    published = built_in_data()
     if isinstance(source, str) and source in published:
         with as_file(_FOLDER / f"{source}.csv") as file:
             table = replace(open_table(file, HEADERS, options, _LIMIT_MB), origin=source)
@@ -228,7 +230,8 @@ def _from_table(
     name: str, table: Table, options: TableOptions, credit: dict[str, str], traces: Traces
 ) -> Dataset:
     found = read_experiments(table, options)
-    frame, rows = found.frame, found.columns.table
+    frame = found.frame
+    rows = found.columns.table
     spikes = frame["repetitions"] * (frame["pre_ms"].map(len) + frame["post_ms"].map(len))
     rows.refuse(
         spikes.cumsum().to_numpy() > MAX_SPIKES,
@@ -244,7 +247,8 @@ def _from_table(
         return times
 
     trains = [(train(row, "pre_ms"), train(row, "post_ms")) for row in range(len(frame))]
-    voltages, reading = None, found.reading
+    voltages = None
+    reading = found.reading
     if "clamp_mv" in frame:
         voltages = [Voltage(np.zeros(0), np.array([clamp * 1e-3])) for clamp in frame["clamp_mv"]]
     elif "trace" in frame:

@@ -10,7 +10,8 @@ import numpy as np
 
 _STEP = 1e-7  # of a finite difference
 _DAMPINGS = np.array([0.03, 1, 30])  # each step is tried with these multiples of the last damping
-_GRACE, _PATIENCE = 5, 30  # steps before a start may be given up, and steps that it gets to catch up
+_GRACE = 5  # steps before a start may be given up
+_PATIENCE = 30  # steps that it gets to catch up
 _STUCK = 1e8  # a damping at which no step is left to try
 
 Model = Callable[[np.ndarray], np.ndarray]
@@ -49,31 +50,38 @@ def descend(
 
     With `to_beat`, the starts are rivals on one problem. One that lags too far for its pace is given up.
     """
-    points, predictions = starts.copy(), model(starts)
-    going = np.arange(len(points))
-    costs = np.square(residuals(predictions, going)[0]).sum(axis=1)
-    damping, pace = np.full(len(points), 0.01), np.zeros(len(points))
-    for step in range(most_steps if points.shape[1] else 0):
-        values, derivatives = residuals(predictions[going], going)
-        jacobian = slopes_at(model, points[going], predictions[going]) * derivatives[:, None, :]
-        dampings = damping[going, None] * _DAMPINGS
-        tried, promised = _steps(points[going], jacobian, values, dampings)
+    points = starts.copy()
+    predictions = model(starts)
+    active = np.arange(len(points))
+    costs = np.square(residuals(predictions, active)[0]).sum(axis=1)
+    damping = np.full(len(points), 0.01)
+    pace = np.zeros(len(points))
+    if points.shape[1] == 0:  # nothing is free
+        return Ends(points, predictions, costs)
+    for step in range(most_steps):
+        values, derivatives = residuals(predictions[active], active)
+        jacobian = slopes_at(model, points[active], predictions[active]) * derivatives[:, None, :]
+        dampings = damping[active, None] * _DAMPINGS
+        tried, promised = _steps(points[active], jacobian, values, dampings)
         outcomes = model(tried.reshape(-1, points.shape[1]))
-        tried_costs = np.square(residuals(outcomes, going.repeat(len(_DAMPINGS)))[0]).sum(axis=1)
-        best = tried_costs.reshape(dampings.shape).argmin(axis=1) + np.arange(len(going)) * len(_DAMPINGS)
-        gains = costs[going] - tried_costs[best]
+        tried_costs = np.square(residuals(outcomes, active.repeat(len(_DAMPINGS)))[0]).sum(axis=1)
+        best = tried_costs.reshape(dampings.shape).argmin(axis=1) + np.arange(len(active)) * len(_DAMPINGS)
+        gains = costs[active] - tried_costs[best]
 
-        better, taken = going[gains > 0], best[gains > 0]
-        points[better], predictions[better] = tried.reshape(-1, points.shape[1])[taken], outcomes[taken]
+        better = active[gains > 0]
+        taken = best[gains > 0]
+        points[better] = tried.reshape(-1, points.shape[1])[taken]
+        predictions[better] = outcomes[taken]
         costs[better] = tried_costs[taken]
-        damping[going] *= 1e3
+        damping[active] *= 1e3
         damping[better] = np.maximum(dampings.ravel()[taken], 1e-9)
         is_over = np.where(gains > 0, gains, promised) < tolerance
-        pace[going] = np.maximum(gains, pace[going] / 2)
+        pace[active] = np.maximum(gains, pace[active] / 2)
         if to_beat is not None and step >= _GRACE:
-            is_over |= costs[going] - _PATIENCE * pace[going] > min(to_beat, costs.min()) + 100 * tolerance
-        going = going[~is_over & (damping[going] < _STUCK)]
-        if not len(going):
+            within_reach = costs[active] - _PATIENCE * pace[active]
+            is_over |= within_reach > min(to_beat, costs.min()) + 100 * tolerance
+        active = active[~is_over & (damping[active] < _STUCK)]
+        if not len(active):
             break
     return Ends(points, predictions, costs)
 
@@ -83,8 +91,10 @@ def _steps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The next point for each damping, and the gain that the slopes promise for the shortest step."""
     gradient = np.einsum("pkm,pm->pk", jacobian, values)
-    is_free = ~((points <= 0) & (gradient > 0) | (points >= 1) & (gradient < 0))
-    jacobian, gradient = jacobian * is_free[:, :, None], gradient * is_free
+    is_pushed_out = ((points <= 0) & (gradient > 0)) | ((points >= 1) & (gradient < 0))
+    is_free = ~is_pushed_out
+    jacobian = jacobian * is_free[:, :, None]
+    gradient = gradient * is_free
     curvature = jacobian @ jacobian.transpose(0, 2, 1)
     diagonal = np.einsum("pkk->pk", curvature)
     # The floor keeps a parameter that hardly matters from being thrown to the end of its range.

@@ -190,14 +190,17 @@ def fit(
     0    a_plus   0.06
     1   a_minus   0.03
     """
-    rule, data = load_rule(rule), load_data(data)
+    rule = load_rule(rule)
+    data = load_data(data)
     forms = rule.declaration.forms
     if form is not None and form not in forms:
         raise unknown(f"form of {rule.name}:", form, forms)
     candidate = Freedom.of([rule], fixed, free, bounds).candidate(
         rule, rule.name, forms[form] if form else {}
     )
-    bootstrap, seed, measured = BOOTSTRAP.check(bootstrap), check_seed(seed), Measurements.of(data)
+    bootstrap = BOOTSTRAP.check(bootstrap)
+    seed = check_seed(seed)
+    measured = Measurements.of(data)
     search = Search(candidate, data.protocols, choose_target(target))
     optimum = search.optimum(measured, seed)
     noise = measured.noise(optimum.misfit, search.cube.size)
@@ -233,21 +236,27 @@ class Study:
         return float(squares / measured.n_values)
 
     def assess(self, search: Search, optimum: Optimum, cross_validate: bool) -> Fit:
-        measured, cube, rows = self.measured, search.cube, self.measured.of_row
+        measured = self.measured
+        cube = search.cube
+        rows = self.measured.of_row
         penalty = measured.penalty(cube.size)
+        is_testable = not math.isnan(penalty)
         # Data that a rule can match in many ways put no interval on it.
-        refits = search.refit(optimum, measured, self.resamples[: 0 if math.isnan(penalty) else None])
+        resamples = self.resamples if is_testable else np.empty((0, len(measured)))
+        refits = search.refit(optimum, measured, resamples)
         low, high = central_95(refits.predictions, optimum.model)
         prediction = self.data.table[["label", "dw", "sem"]].assign(model=optimum.model[rows])
         prediction = prediction.assign(low=low[rows], high=high[rows])
         cv_error = math.nan
         if cross_validate and measured.fewest_left_in > cube.size:
             held_out = self._held_out(search, optimum)
-            prediction["held_out"], cv_error = held_out[rows], self.error(held_out)
+            prediction["held_out"] = held_out[rows]
+            cv_error = self.error(held_out)
 
         slopes = search.slopes(optimum.point)[:, measured.protocols].T / self.noise.sems[:, None]
         values = dict(zip(cube.names, cube.to_values(optimum.point).tolist(), strict=True))
         chi2 = float(measured.deviance(optimum.misfit))
+        p_fit = measured.p_value(optimum.model, _n_fitted(optimum.point, slopes)) if is_testable else math.nan
         return Fit(
             candidate=search.candidate,
             rule=search.candidate.rule.with_values(values),
@@ -256,9 +265,7 @@ class Study:
             sem=self.noise.sems[rows],
             chi2=chi2,
             aicc=chi2 + penalty,
-            p_fit=math.nan
-            if math.isnan(penalty)
-            else measured.p_value(optimum.model, _n_fitted(optimum.point, slopes)),
+            p_fit=p_fit,
             error=self.error(optimum.model),
             cv_error=cv_error,
             optimum=optimum,
@@ -297,13 +304,17 @@ def _parameter_table(
     intervals = central_95(cube.to_values(refits), values)
     rows = []
     for k, name in enumerate(cube.names):
-        parameter, low, high = rule.declaration.parameters[name], cube.low[k], cube.high[k]
-        flags = ["on a bound"] if _is_on_bound(best)[k] else []
+        parameter = rule.declaration.parameters[name]
+        low = cube.low[k]
+        high = cube.high[k]
+        is_on_bound = _is_on_bound(best)[k]
+        flags = ["on a bound"] if is_on_bound else []
         if cube.is_log[k]:
             is_loose = errors[k] * math.log(high / low) > 1  # worse than a factor of e
         else:
-            is_loose = errors[k] > 0.25 or (not flags and errors[k] * (high - low) > abs(values[k]))
-        flags += ["not determined"] if is_loose else []
+            is_loose = errors[k] > 0.25 or (not is_on_bound and errors[k] * (high - low) > abs(values[k]))
+        if is_loose:
+            flags.append("not determined")
         value, *numbers = (parameter.bare(number) for number in (values[k], low, high, *intervals[:, k]))
         rows.append((name, value, parameter.unit, *numbers, "; ".join(flags)))
     return pd.DataFrame(

@@ -41,7 +41,7 @@ def leaderboard(comparison: Comparison) -> pd.DataFrame:
         data  rule  explained
     0  table  pair        1.0
     """
-    rows: list[dict[str, object]] = []
+    rows: list[dict[str, str | float]] = []
     for data, fits in comparison.fits.items():
         ranking = comparison.ranking[comparison.ranking["data"] == data].set_index("rule")
         for name in comparison.rules:
@@ -52,8 +52,17 @@ def leaderboard(comparison: Comparison) -> pd.DataFrame:
                 rows.append({"data": data, "rule": name, "note": note})
                 continue
             explained = 1 - best.cv_error / ranking.loc[BASELINE, "error"]
-            numbers = {key: getattr(best, key) for key in ("n_parameters", "error", "cv_error", "converged")}
             rows.append(
-                {"data": data, "rule": name, "form": best.name, "explained": explained, "note": ""} | numbers
+                {
+                    "data": data,
+                    "rule": name,
+                    "form": best.name,
+                    "n_parameters": best.n_parameters,
+                    "error": best.error,
+                    "cv_error": best.cv_error,
+                    "explained": explained,
+                    "converged": best.converged,
+                    "note": "",
+                }
             )
     return pd.DataFrame(rows, columns=COLUMNS).astype({"n_parameters": "Int64", "converged": "boolean"})

@@ -35,9 +35,8 @@ class Measurements:
     has_errors: bool
     within: float  # then, the cells' sum of squares about their own means
     n_values: int  # and how many numbers were given
-    folds: (
-        np.ndarray
-    )  # the means that are held out together: a protocol's, or those of a whole train of pulses
+    # The means that are held out together: a protocol's, or those of a whole train of pulses.
+    folds: np.ndarray
 
     @classmethod
     def of(cls, data: Dataset) -> "Measurements":
@@ -48,34 +47,52 @@ class Measurements:
                 "If a column holds the change, name it with --column NAME=dw (in Python, columns=)."
             )
         is_cell = table["sem"].isna() & ((table["n"] == 1) | (table["n"].isna() & table["sem"].isna().all()))
-        of_row = pd.factorize(np.where(is_cell, table["protocol"], -1 - np.arange(len(table))))[0]
-        groups, are_cells = table.groupby(of_row), is_cell.groupby(of_row).first().to_numpy()
+        own_group = -1 - np.arange(
+            len(table)
+        )  # for a row that is already a mean: no protocol has such a number
+        of_row = pd.factorize(np.where(is_cell, table["protocol"], own_group))[0]
+        groups = table.groupby(of_row)
+        are_cells = is_cell.groupby(of_row).first().to_numpy()
         n = np.where(are_cells, groups.size(), groups["n"].first())
         sems = np.where(are_cells, groups["dw"].sem(), groups["sem"].first())
-        means, protocols = groups["dw"].mean().to_numpy(), groups["protocol"].first().to_numpy()
+        means = groups["dw"].mean().to_numpy()
+        protocols = groups["protocol"].first().to_numpy()
 
         folds = pd.factorize(groups["train"].first())[0] if "train" in table else protocols
 
         has_spread = (n > 1) & ~np.isnan(sems)
         within = float(np.sum((sems**2 * n * (n - 1))[has_spread & (sems > _ROUNDING)]))
         pooled_freedom = int(np.sum(n[has_spread] - 1))
-        is_usable = (sems > _ROUNDING) & ~(n < _FEWEST_CELLS)
-        if not (np.any(is_usable & ~are_cells) or 2 * is_usable.sum() >= len(means)):
+        is_usable = (sems > _ROUNDING) & (np.isnan(n) | (n >= _FEWEST_CELLS))
+        has_errors = bool(np.any(is_usable & ~are_cells) or is_usable.sum() >= len(means) / 2)
+        if not has_errors:
             if not within:  # rows that only repeat each other are one number, and no evidence of small noise
-                n, pooled_freedom = np.where(are_cells, 1, n), 0
-            relative, freedom = 1 / np.sqrt(np.nan_to_num(n, nan=1)), np.full(len(means), _EXACT)
+                n = np.where(are_cells, 1, n)
+                pooled_freedom = 0
+            sems = 1 / np.sqrt(np.nan_to_num(n, nan=1))
+            freedom = np.full(len(means), _EXACT)
             n_values = len(means) + pooled_freedom
-            return cls(
-                of_row, protocols, means, relative, freedom, n, ~is_usable, False, within, n_values, folds
-            )
-
-        freedom = np.where(is_usable & ~np.isnan(n), n - 1, _EXACT)
-        sems = np.where(is_usable, sems, np.median(sems[is_usable]))
-        if within:  # a mean of too few cells borrows the others' variance
-            borrows = ~is_usable & ~np.isnan(n)
-            sems = np.where(borrows, np.sqrt(within / pooled_freedom / n), sems)
-            freedom = np.where(borrows, pooled_freedom, freedom)
-        return cls(of_row, protocols, means, sems, freedom, n, ~is_usable, True, 0.0, len(means), folds)
+        else:
+            freedom = np.where(is_usable & ~np.isnan(n), n - 1, _EXACT)
+            sems = np.where(is_usable, sems, np.median(sems[is_usable]))
+            if within:  # a mean of too few cells borrows the others' variance
+                borrows = ~is_usable & ~np.isnan(n)
+                sems = np.where(borrows, np.sqrt(within / pooled_freedom / n), sems)
+                freedom = np.where(borrows, pooled_freedom, freedom)
+            n_values = len(means)
+        return cls(
+            of_row=of_row,
+            protocols=protocols,
+            means=means,
+            sems=sems,
+            freedom=freedom,
+            n=n,
+            is_borrowed=~is_usable,
+            has_errors=has_errors,
+            within=0.0 if has_errors else within,
+            n_values=n_values,
+            folds=folds,
+        )
 
     def __len__(self) -> int:
         return len(self.means)
@@ -130,7 +147,8 @@ class Measurements:
 
     def p_value(self, model: np.ndarray, n_fitted: float) -> float:
         """The chance of so poor a fit if the rule were true. NaN if the data do not show their noise."""
-        left, within_freedom = len(self) - n_fitted, self.n_values - len(self)
+        left = len(self) - n_fitted
+        within_freedom = self.n_values - len(self)
         if left < 0.5 or not (self.has_errors or (self.within and within_freedom >= _FEWEST_CELLS)):
             return math.nan
         if not self.has_errors:

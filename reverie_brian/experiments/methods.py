@@ -43,7 +43,8 @@ def held_values(fit: Fit) -> str:
     used |= {name for statement in dynamics.readout for name in statement.reads}
     used |= names_in(dynamics.release or "0")
     used |= {name for name in ("axonal_delay", "dendritic_delay") if rule.values[name]}
-    used |= {"w0"} if rule.weight_dependent else set()
+    if rule.weight_dependent:
+        used |= {"w0"}
     held = [name for name in rule.numbers if name in used and name not in fit.candidate.free]
     return ", ".join(
         f"{name} = {rule.declaration.parameters[name].show(rule.numbers[name])}" for name in held

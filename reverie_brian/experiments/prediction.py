@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from brian2 import Quantity, get_dimensions
+from numpy.typing import ArrayLike
 
 from reverie_brian.errors import InputError
 from reverie_brian.experiments.dataset import DataLike, load_data
 from reverie_brian.experiments.stimuli import Stimuli
 from reverie_brian.io.spikes import read_spikes
 from reverie_brian.rules import Rule, RuleLike, load_rule
+from reverie_brian.rules.parameters import Parameter
 from reverie_brian.synapses.batches import TrainBatch
 from reverie_brian.synapses.parameters import delay_names
 
 
 def final_weights(
-    rule: RuleLike, trains: Sequence[tuple[Any, Any]], *, target: str | None = None
+    rule: RuleLike, trains: Sequence[tuple[ArrayLike, ArrayLike]], *, target: str | None = None
 ) -> np.ndarray:
     """Run a rule on pairs of spike trains, and give the weight that each pair leaves.
 
@@ -51,7 +52,10 @@ def final_weights(
         spikes = read_spikes({"pre": pre, "post": post}, drop_doubled=False)
         pairs.append((spikes.times[spikes.units == 0], spikes.times[spikes.units == 1]))
     rule = load_rule(rule)
-    return TrainBatch(rule, pairs, target=target).run()[0][0] if pairs else np.zeros(0)
+    if not pairs:
+        return np.zeros(0)
+    weights, _ = TrainBatch(rule, pairs, target=target).run()
+    return weights[0]
 
 
 def as_in_experiments(rule: Rule) -> Rule:
@@ -106,7 +110,7 @@ def predict(rule: RuleLike, data: DataLike, *, target: str | None = None) -> pd.
 
 
 def predict_many(
-    rule: RuleLike, data: DataLike, parameters: Mapping[str, Any], *, target: str | None = None
+    rule: RuleLike, data: DataLike, parameters: Mapping[str, ArrayLike], *, target: str | None = None
 ) -> np.ndarray:
     """Predict experiments as `predict` does, for many sets of parameters in one run.
 
@@ -138,51 +142,59 @@ def predict_many(
      [ 0.364 -0.364]
      [ 0.467 -0.364]]
     """
-    rule, data = as_in_experiments(load_rule(rule)), load_data(data)
+    rule = as_in_experiments(load_rule(rule))
+    data = load_data(data)
     check_can_meet(rule, data.stimuli)
-    varied = {}
-    for name, values in parameters.items():
-        parameter, values = variable_parameter(rule, name), Quantity(values, force_quantity=True)
-        if get_dimensions(values) != get_dimensions(parameter.scale) or values.ndim != 1:
-            raise InputError(
-                f"{name} must be a flat array" + (f" in {parameter.unit}." if parameter.unit else ".")
-            )
-        varied[name] = np.asarray(values, float)
-        parameter.check_numbers(varied[name])
+    varied = {name: _in_si_units(variable_parameter(rule, name), given) for name, given in parameters.items()}
     sizes = {len(values) for values in varied.values()} or {1}
     if len(sizes) > 1 or 0 in sizes:
         raise InputError("Every parameter needs the same number of values, and at least one.")
     for end in (np.min, np.max):  # the rule's own checks, such as a positive time constant
         rule.with_values({name: float(end(values)) for name, values in varied.items()})
-    return data.stimuli.batch(rule, sizes.pop(), target).run(varied)[1]
+    _, changes = data.stimuli.batch(rule, sizes.pop(), target).run(varied)
+    return changes
+
+
+def _in_si_units(parameter: Parameter, given: ArrayLike) -> np.ndarray:
+    quantity = Quantity(given, force_quantity=True)
+    if get_dimensions(quantity) != get_dimensions(parameter.scale) or quantity.ndim != 1:
+        unit = f" in {parameter.unit}" if parameter.unit else ""
+        raise InputError(f"{parameter.name} must be a flat array{unit}.")
+    values = np.asarray(quantity, float)
+    parameter.check_numbers(values)
+    return values
 
 
 class ManySets:
     """A rule on some protocols, ready for any number of parameter sets in each call."""
 
-    _WIDTHS = (64, 8)  # sets in a run: the first is the fastest for each set, and the second takes a few
+    _WIDE = 64  # sets in a run that is the fastest for each set
+    _NARROW = 8  # and in one that takes the last few
 
     def __init__(self, rule: Rule, stimuli: Stimuli, target: str) -> None:
         check_can_meet(rule, stimuli)
-        self._rule, self._stimuli, self._target = as_in_experiments(rule), stimuli, target
+        self._rule = as_in_experiments(rule)
+        self._stimuli = stimuli
+        self._target = target
         self._batches: dict[int, TrainBatch] = {}
 
     def predict(self, varied: Mapping[str, np.ndarray], count: int) -> np.ndarray:
         """The changes as (sets, protocols), for `count` values of each parameter in SI units."""
-        found, done = np.empty((count, len(self._stimuli))), 0
-        wide, narrow = self._WIDTHS
+        found = np.empty((count, len(self._stimuli)))
+        done = 0
         while done < count:
-            width = wide if count - done > 3 * narrow or self._target != "cpp" else narrow
+            few_are_left = count - done <= 3 * self._NARROW
+            width = self._NARROW if few_are_left and self._target == "cpp" else self._WIDE
             if width not in self._batches:
                 self._batches[width] = self._stimuli.batch(self._rule, width, self._target)
-            sets = np.minimum(np.arange(done, done + width), count - 1)
-            changes = self._batches[width].run({name: values[sets] for name, values in varied.items()})[1]
+            sets = np.minimum(np.arange(done, done + width), count - 1)  # the last one fills the run
+            _, changes = self._batches[width].run({name: values[sets] for name, values in varied.items()})
             found[done : done + width] = changes[: count - done]
             done += width
         return found
 
 
-def variable_parameter(rule: Rule, name: str) -> Any:
+def variable_parameter(rule: Rule, name: str) -> Parameter:
     """A parameter that may differ between sets that run side by side."""
     parameter = rule.declaration.parameter(name)
     if parameter.choices or name in delay_names(rule) or name == rule.dynamics.step:

@@ -10,7 +10,9 @@ from reverie_brian.experiments.fitting import Fit, Study
 
 BASELINE = "no plasticity"
 LEVEL = 0.05  # a rule does not fit if its p-value is below this
-BEHIND, WORSE = 6, 2  # a rule is out of contention if it trails by both, in the criterion and in χ²
+# A rule is out of contention if it trails the best by both of these.
+BEHIND = 6  # in the criterion
+WORSE = 2  # in χ²
 COLUMNS = [
     "rule",
     "n_parameters",
@@ -33,7 +35,8 @@ def best_first(fits: list[Fit]) -> dict[str, Fit]:
 
 def ranking_of(study: Study, fits: Mapping[str, Fit], excuses: Mapping[str, str]) -> pd.DataFrame:
     """A row for each fit and for no plasticity, and then one for each rule that was excused."""
-    rows, scores = [_baseline(study)], {BASELINE: _baseline_score(study, study.resamples)}
+    rows = [_baseline(study)]
+    scores = {BASELINE: _baseline_score(study, study.resamples)}
     for fit in fits.values():
         numbers = ("n_parameters", "error", "aicc", "cv_error", "chi2", "p_fit")
         rows.append({"rule": fit.name, "note": _note(fit)} | {name: getattr(fit, name) for name in numbers})
@@ -62,8 +65,9 @@ def _wins(scores: np.ndarray) -> np.ndarray:
     return np.asarray((is_best / is_best.sum(axis=0)).mean(axis=1))
 
 
-def _baseline(study: Study) -> dict[str, object]:
-    measured, nothing = study.measured, np.zeros(len(study.measured))
+def _baseline(study: Study) -> dict[str, str | float]:
+    measured = study.measured
+    nothing = np.zeros(len(study.measured))
     return {
         "rule": BASELINE,
         "n_parameters": 0,

@@ -53,8 +53,9 @@ def replay(
     >>> print(weights.loc["b", "a"].round(3), weights.loc["a", "b"].round(3))
     0.512 0.488
     """
-    rule, spikes = on_spikes_alone(load_rule(rule), "replay"), _read(spikes, time_unit)
-    target = _target(target, spikes, runs=1)
+    rule = on_spikes_alone(load_rule(rule), "replay")
+    spikes = _enough_spikes(spikes, time_unit)
+    target = _target_for(target, spikes, runs=1)
     weights = all_pairs(rule, spikes, target)
     np.fill_diagonal(weights, np.nan)
     frame = pd.DataFrame(weights, pd.Index(spikes.names, name="post"), pd.Index(spikes.names, name="pre"))
@@ -119,29 +120,32 @@ def surrogate_test(
     0   a    b    0.59  0.05
     1   b    a    0.41  0.05
     """
-    rule, spikes = on_spikes_alone(load_rule(rule), "replay"), _read(spikes, time_unit)
+    rule = on_spikes_alone(load_rule(rule), "replay")
+    spikes = _enough_spikes(spikes, time_unit)
     count = checked_number(
         "surrogates", surrogates, integer=True, low=_FEWEST_SURROGATES, high=_MOST_SURROGATES
     )
     jittered = _Jitter(spikes, _in_seconds(jitter), np.random.default_rng(check_seed(seed)))
-    n_units, target = len(spikes.names), _target(target, spikes, runs=2 * count)
+    n_units = len(spikes.names)
+    target = _target_for(target, spikes, runs=2 * count)
     require_room(rule, n_units)
     require_memory(40 * count * n_units**2, f"{count:,} surrogates of {n_units:,} units")
 
     network = PairNetwork(rule, spikes, timeline_of(rule, spikes), range(n_units), target)
     pre, post = all_ordered_pairs(n_units)
-    weights, drives = np.empty((2, count + 1, len(pre)))  # the recording's come first
+    weights = np.empty((count + 1, len(pre)))  # the recording's come first
+    unbounded = np.empty_like(weights)
     for row in range(count + 1):
-        if row:
+        if row > 0:
             network.load(jittered.draw())
         weights[row] = network.run()[post, pre]
-        drives[row] = network.run(bounded=False)[post, pre] if _is_clipped(rule) else weights[row]
+        unbounded[row] = network.run(bounded=False)[post, pre] if _is_clipped(rule) else weights[row]
         progress(row, count)
 
     names = pd.Index(spikes.names)
     low, high = np.percentile(weights[1:], [2.5, 97.5], axis=0)
     table = pd.DataFrame({"pre": names[pre], "post": names[post], "weight": weights[0]})
-    z, p = _corrected_test(drives)
+    z, p = _corrected_test(unbounded)
     table = table.assign(expected=weights[1:].mean(axis=0), low=low, high=high, z=z, p=p)
     table.attrs.update(target=target, reading=spikes.reading)
     return table
@@ -160,7 +164,9 @@ class _Jitter:
     """
 
     def __init__(self, spikes: Spikes, width: float, rng: np.random.Generator) -> None:
-        self._spikes, self._width, self._rng = spikes, width, rng
+        self._spikes = spikes
+        self._width = width
+        self._rng = rng
         self._trials = np.zeros(len(spikes.times), np.int8) if spikes.trials is None else spikes.trials
         stretch = np.floor(spikes.times / (_BLOCK * width))
         is_new = (np.diff(stretch, prepend=np.nan) != 0) | (np.diff(self._trials, prepend=0) != 0)
@@ -200,21 +206,21 @@ def _is_clipped(rule: Rule) -> bool:
 
 def _in_seconds(jitter: Quantity | str) -> float:
     width = parse_quantity(jitter)[0]
-    if not (
-        isinstance(width, Quantity) and width.has_same_dimensions(second) and 1e-6 <= float(width) < np.inf
-    ):
+    is_time = isinstance(width, Quantity) and width.has_same_dimensions(second)
+    if not (is_time and 1e-6 <= float(width) < np.inf):
         raise InputError(f"jitter must be a positive time, such as 100ms, but is {jitter}.")
     return float(width)
 
 
-def _read(source: object, time_unit: str | None) -> Spikes:
+def _enough_spikes(source: object, time_unit: str | None) -> Spikes:
     spikes = read_spikes(source, time_unit)
     if len(spikes.names) < 2 or not len(spikes.times):
         raise InputError(f"A replay needs at least two units, and at least one spike. {spikes.reading}")
     return spikes
 
 
-def _target(target: str | None, spikes: Spikes, runs: int) -> str:
-    return choose_target(
-        target, runs * 3 * len(spikes.times), runs * 4 * len(spikes.times) * len(spikes.names)
-    )
+def _target_for(target: str | None, spikes: Spikes, runs: int) -> str:
+    n_spikes = len(spikes.times)
+    steps = runs * 3 * n_spikes
+    updates = runs * 4 * n_spikes * len(spikes.names)
+    return choose_target(target, steps, updates)

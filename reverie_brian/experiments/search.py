@@ -10,11 +10,14 @@ from reverie_brian.experiments.likelihood import Measurements
 from reverie_brian.experiments.prediction import ManySets
 from reverie_brian.experiments.stimuli import Stimuli
 
-_FIRST_STARTS, _RUGGED, _PLENTY = 16, 512, 4096
+_FIRST_STARTS = 16
+_STARTS_BEFORE_EVOLVING = 512  # a search that needs so many has a rugged landscape
+_ENOUGH_STARTS = 4096  # for one that has converged, however few of them reach the best
 MOST_STARTS = 16384
 _SURVEYED = 8  # points for each start
 _SAME = 0.02  # two ends whose deviances differ by less are one optimum
-_CONFIRMATIONS, _LEADERS = 4, 6
+_CONFIRMATIONS = 4  # descents that must reach the best optimum
+_LEADERS = 6  # ends that are evolved in each round
 _POOL = 256  # ends that are kept as starts for refits
 
 
@@ -25,7 +28,8 @@ class Cube:
     """
 
     def __init__(self, candidate: Candidate) -> None:
-        self.names, self.size = list(candidate.free), len(candidate.free)
+        self.names = list(candidate.free)
+        self.size = len(candidate.free)
         self.low, self.high = np.reshape(list(candidate.free.values()), (-1, 2)).T
         self.is_log = (self.low > 0) & (self.high >= 10 * self.low)
         self._ratio = np.where(self.is_log, self.high / np.where(self.is_log, self.low, 1), 2)
@@ -68,7 +72,9 @@ class Search:
     """One candidate on one list of protocols. It serves any measurements that were made under those."""
 
     def __init__(self, candidate: Candidate, stimuli: Stimuli, target: str) -> None:
-        self.candidate, self.cube, self.target = candidate, Cube(candidate), target
+        self.candidate = candidate
+        self.cube = Cube(candidate)
+        self.target = target
         self._sets = ManySets(candidate.rule, stimuli, target)
 
     def predict(self, points: np.ndarray) -> np.ndarray:
@@ -87,28 +93,30 @@ class Search:
         The fewer starts reach the best optimum, the likelier it is that a still narrower one is hidden.
         """
         rng = np.random.default_rng(seed)
-        ends = self._descend(self._best_of(self._published(), measured, 2), measured, measured.means)
+        ends = self._descend(self._best_of(self._published_points(), measured, 2), measured, measured.means)
         reached = np.zeros(0)  # the deviances at which starts from the surveys ended
         while True:
-            count, lowest = max(len(reached), _FIRST_STARTS), float(ends.costs.min())
+            count = max(len(reached), _FIRST_STARTS)
+            lowest = float(ends.costs.min())
             starts = self._best_of(self.cube.survey(_SURVEYED * count, rng), measured, count)
-            starts = np.vstack([starts, self._around(ends, measured, len(reached) // 4, rng)])
+            starts = np.vstack([starts, self._starts_near(ends, measured, len(reached) // 4, rng)])
             found = self._descend(starts, measured, measured.means, to_beat=lowest)
             reached = np.append(reached, measured.deviance(found.costs[:count]))
-            ends = _joined([ends, found])
-            if len(reached) >= _RUGGED:
+            ends = _best_first([ends, found])
+            if len(reached) >= _STARTS_BEFORE_EVOLVING:
                 leaders = _leaders(found, measured)
-                ends = _joined([ends, *(self._evolve(point, measured, rng) for point in leaders)])
+                ends = _best_first([ends, *(self._evolve(point, measured, rng) for point in leaders)])
             near_best = measured.deviance(ends.costs[0]) + _SAME
             confirmations = int(np.sum(measured.deviance(ends.costs) < near_best))
             converged = confirmations >= _CONFIRMATIONS and bool(measured.deviance(lowest) < near_best)
             is_enough = len(reached) * np.mean(reached < near_best) ** 2 >= _FIRST_STARTS / 2
-            if (converged and (is_enough or len(reached) >= _PLENTY)) or len(reached) >= most_starts:
+            if (converged and (is_enough or len(reached) >= _ENOUGH_STARTS)) or len(reached) >= most_starts:
                 break
         n_starts = len(ends.costs)
-        ends = _joined([self._descend(ends.points[:4], measured, measured.means, True, 1e-9, 300), ends])
+        polished = self._descend(ends.points[:4], measured, measured.means, tolerance=1e-9, most_steps=300)
+        ends = _best_first([polished, ends])
         # Ends that repeat one optimum would crowd out the others.
-        kept = _different(measured.deviance(ends.costs))[:_POOL]
+        kept = _distinct_optima(measured.deviance(ends.costs))[:_POOL]
         pool = Ends(ends.points[kept], ends.predictions[kept], ends.costs[kept])
         return Optimum(
             pool.points[0],
@@ -146,11 +154,10 @@ class Search:
         return Ends(ends.points[best], ends.predictions[best], ends.costs[best])
 
     def _best_of(self, points: np.ndarray, measured: Measurements, count: int) -> np.ndarray:
-        return points[
-            np.argsort(measured.misfit(self.predict(points)[:, measured.protocols]), kind="stable")[:count]
-        ]
+        misfits = measured.misfit(self.predict(points)[:, measured.protocols])
+        return points[np.argsort(misfits, kind="stable")[:count]]
 
-    def _published(self) -> np.ndarray:
+    def _published_points(self) -> np.ndarray:
         """The rule's own values, and those of its presets."""
         rule = self.candidate.rule
         known = [
@@ -159,9 +166,11 @@ class Search:
         ]
         return np.array([self.cube.to_point([values[name] for name in self.cube.names]) for values in known])
 
-    def _around(self, ends: Ends, measured: Measurements, count: int, rng: np.random.Generator) -> np.ndarray:
+    def _starts_near(
+        self, ends: Ends, measured: Measurements, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
         """Starts near the best few optima, since a threshold can cut one valley into many."""
-        centres = ends.points[rng.choice(_different(measured.deviance(ends.costs))[:8], count)]
+        centres = ends.points[rng.choice(_distinct_optima(measured.deviance(ends.costs))[:8], count)]
         widths = 10 ** rng.uniform(-2, -0.7, (count, 1))
         return np.clip(centres + widths * rng.standard_normal(centres.shape), 0, 1)
 
@@ -190,7 +199,8 @@ class Search:
         to_beat: float | None = None,
     ) -> Ends:
         shape = (len(starts), len(measured))
-        all_means, all_used = np.broadcast_to(means, shape), np.broadcast_to(used, shape)
+        all_means = np.broadcast_to(means, shape)
+        all_used = np.broadcast_to(used, shape)
 
         def residuals(models: np.ndarray, problems: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             values, derivatives = measured.residuals(models, all_means[problems])
@@ -208,19 +218,18 @@ class Search:
         )
 
 
-def _joined(parts: list[Ends]) -> Ends:
+def _best_first(parts: list[Ends]) -> Ends:
     """All the ends, best first."""
     costs = np.concatenate([part.costs for part in parts])
     order = np.argsort(costs, kind="stable")
-    points, predictions = (
-        np.vstack([getattr(part, name) for part in parts]) for name in ("points", "predictions")
-    )
+    points = np.vstack([part.points for part in parts])
+    predictions = np.vstack([part.predictions for part in parts])
     return Ends(points[order], predictions[order], costs[order])
 
 
 def _leaders(ends: Ends, measured: Measurements) -> list[np.ndarray]:
     """The best few ends that explain the data in different ways. Points far apart may predict alike."""
-    ends = _joined([ends])
+    ends = _best_first([ends])
     sems = measured.noise(float(ends.costs[0]), 0).sems
     is_left = np.ones(len(ends.costs), bool)
     leaders: list[np.ndarray] = []
@@ -231,6 +240,6 @@ def _leaders(ends: Ends, measured: Measurements) -> list[np.ndarray]:
     return leaders
 
 
-def _different(deviances: np.ndarray) -> np.ndarray:
+def _distinct_optima(deviances: np.ndarray) -> np.ndarray:
     """Among rising deviances, the first of each that are much the same."""
     return np.asarray(np.unique((deviances - deviances[0]) // _SAME, return_index=True)[1])

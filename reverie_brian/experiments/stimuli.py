@@ -24,7 +24,7 @@ class Stimuli:
 
     def of_rows(self, rows: Iterable[int]) -> "Stimuli":
         rows = list(rows)
-        voltages = self.voltages and [self.voltages[row] for row in rows]
+        voltages = None if self.voltages is None else [self.voltages[row] for row in rows]
         return replace(self, trains=[self.trains[row] for row in rows], voltages=voltages)
 
     def batch(self, rule: Rule, n_sets: int, target: str | None) -> TrainBatch:

@@ -13,9 +13,13 @@ from reverie_brian.experiments.dataset import Dataset, load_data, spaced
 from reverie_brian.experiments.fitting import Fit, Study
 from reverie_brian.experiments.ranking import BEHIND
 
-_INTERVALS_MS, _FREQUENCIES_HZ = (5, 10, 20, 50), (0.1, 1, 10, 20, 40, 50)
-_MOST_RIVALS, _MOST_REPETITIONS = 6, 200
-_FEWEST_CELLS, _USUAL_CELLS, MOST_CELLS = 5, 8, 50
+_INTERVALS_MS = (5, 10, 20, 50)
+_FREQUENCIES_HZ = (0.1, 1, 10, 20, 40, 50)
+_MOST_RIVALS = 6
+_MOST_REPETITIONS = 200
+_FEWEST_CELLS = 5
+_USUAL_CELLS = 8
+MOST_CELLS = 50
 _LEAST_CHANGE, _MOST_CHANGE = -0.9, 2.0  # a synapse cannot go below nothing, and is seldom seen to triple
 # So many standard deviations put the wrong rule out of contention four times in five.
 ENOUGH = math.sqrt(BEHIND) + 0.84
@@ -35,7 +39,7 @@ class Suggestion:
     cells: int
     separation: float  # of the two predictions with so many cells, in standard deviations
 
-    def row(self) -> dict[str, object]:
+    def row(self) -> dict[str, str | float]:
         return asdict(self)
 
     def __str__(self) -> str:
@@ -99,10 +103,10 @@ def next_experiment(study: Study, rivals: Sequence[Fit]) -> Suggestion | None:
     changes = np.array([best for best, _ in predictions])
     spreads = np.array([_spread(refits) for _, refits in predictions])
     most = max(_MOST_CHANGE, study.measured.means.max())
-    is_possible = np.all((changes > _LEAST_CHANGE) & (changes <= most), axis=0) & (
-        np.ptp(changes, axis=0) > 1e-3
-    )
-    if not is_possible.any():
+    can_happen = np.all((changes > _LEAST_CHANGE) & (changes <= most), axis=0)
+    is_disputed = np.ptp(changes, axis=0) > 1e-3
+    is_useful = can_happen & is_disputed
+    if not is_useful.any():
         return None
 
     scatter = cell_scatter(study)
@@ -111,14 +115,13 @@ def next_experiment(study: Study, rivals: Sequence[Fit]) -> Suggestion | None:
     gains = _information(
         changes, np.hypot(spreads, scatter / math.sqrt(_USUAL_CELLS)), chances / chances.sum()
     )
-    row = int(np.argmax(np.where(is_possible, gains, -np.inf)))
+    row = int(np.argmax(np.where(is_useful, gains, -np.inf)))
 
     # The looser of two rules can bend towards the outcome, however many cells there are.
     cells = np.arange(_FEWEST_CELLS, MOST_CELLS + 1)
     looser = np.maximum(spreads[:, row], spreads[0, row])
-    apart = np.abs(changes[:, row] - changes[0, row])[:, None] / np.hypot(
-        looser[:, None], scatter / np.sqrt(cells)
-    )
+    differences = np.abs(changes[:, row] - changes[0, row])
+    apart = differences[:, None] / np.hypot(looser[:, None], scatter / np.sqrt(cells))  # (rivals, cells)
     rival = 1 + int(np.argmax(apart[1:, -1]))
     # If no number is enough, stop where more cells add little.
     wanted = ENOUGH if apart[rival, -1] >= ENOUGH else 0.9 * apart[rival, -1]

@@ -33,19 +33,21 @@ def verdict_of(study: Study, fits: Mapping[str, Fit], ranking: pd.DataFrame) -> 
     untested = [name for name, fit in fits.items() if math.isnan(fit.aicc)]
     if len(ranked) < 2:
         return Verdict(None, math.nan, untested, None, _too_little(study, bool(untested)))
-    best, contenders = ranked.iloc[0], list(ranked["rule"][ranked["contender"]])
+    best = ranked.iloc[0]
+    contenders = list(ranked["rule"][ranked["contender"]])
     families = {name: fits[name].candidate.family if name in fits else name for name in contenders}
     rivals = [name for name in contenders if families[name] != families[best["rule"]]]
+    others = contenders[1:]
     is_rejected = best["p_fit"] < LEVEL
     winner = None if rivals or is_rejected else best["rule"]
 
     sentences = [_how_well(best, ranked, bool(untested))]
     if rivals:
-        sentences.append(f"The data cannot tell it apart from {_listed(contenders[1:], 'or')}.")
+        sentences.append(f"The data cannot tell it apart from {_listed(others, 'or')}.")
         if BASELINE not in contenders and len({id(fits[name].rule.declaration) for name in contenders}) == 1:
             sentences.append(f"All of these are versions of the {fits[best['rule']].rule.name} rule.")
     elif winner:
-        forms = f", though {_listed(contenders[1:], 'and')} cannot be ruled out" if contenders[1:] else ""
+        forms = f", though {_listed(others, 'and')} cannot be ruled out" if others else ""
         sentences.append(f"It is the clear winner{forms}.")
     if ranked["wins"].notna().any():
         frequent = ranked[ranked["wins"] >= 0.025].sort_values("wins", ascending=False, kind="stable")
@@ -89,7 +91,8 @@ def _too_little(study: Study, has_rules: bool) -> str:
 
 
 def _how_well(best: pd.Series, ranked: pd.DataFrame, has_untested: bool) -> str:
-    name, p = best["rule"], best["p_fit"]
+    name = best["rule"]
+    p = best["p_fit"]
     if math.isnan(p):
         return (
             f"The best rule is {name}. "
