@@ -18,10 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"reverie-brian: {message}", file=sys.stderr
-            )
-            status = int(_load(arguments.command).run(arguments) or 0)
+            warnings.showwarning = _show_warning
+            status = int(_import_command(arguments.command).run(arguments) or 0)
             sys.stdout.flush()
             return status
     except (InputError, TargetError) as error:
@@ -38,7 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
 
 
-def _load(command: str) -> ModuleType:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Without the file and the line, which mean nothing to the command's user."""
+    print(f"reverie-brian: {message}", file=sys.stderr)
+
+
+def _import_command(command: str) -> ModuleType:
     """Only now is Brian2 imported, which is most of a short command's time."""
     if "brian2" not in sys.modules:
         gc.disable()  # imports make many objects and no garbage

@@ -1,7 +1,8 @@
 """Every command's arguments. Nothing slow is imported here, so `--help` answers at once."""
 
 from argparse import Action, ArgumentParser, Namespace
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import NoReturn, TypedDict
 
 from reverie_brian import __version__
 
@@ -15,8 +16,13 @@ class _Settings(Action):
     """Collects repeated NAME=VALUE options in a dict."""
 
     def __call__(
-        self, parser: ArgumentParser, arguments: Namespace, setting: Any, option: Any = None
+        self,
+        parser: ArgumentParser,
+        arguments: Namespace,
+        given: str | Sequence[object] | None,
+        option: str | None = None,
     ) -> None:
+        setting = str(given)
         # A header may have = in it, but a role has none.
         parts = setting.rpartition("=") if self.dest == "column" else setting.partition("=")
         name, equals, value = (part.strip() for part in parts)
@@ -28,7 +34,18 @@ class _Settings(Action):
         setattr(arguments, self.dest, settings | {name: value})
 
 
-_SHARED: dict[str, dict[str, Any]] = {
+class _Option(TypedDict, total=False):
+    """The keywords of `add_argument`."""
+
+    action: type[Action]
+    choices: list[str]
+    default: int | float | dict[str, str]
+    metavar: str
+    help: str
+    type: Callable[[str], int | float]
+
+
+_SHARED: dict[str, _Option] = {
     "--target": {"choices": ["numpy", "cpp", "cuda"], "help": "default: the quickest that works"},
     "--seed": {"type": int, "default": 0, "metavar": "N"},
     "--test-fraction": {
@@ -72,7 +89,8 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, about: str, *shared: str) -> Any:
+    def command(name: str, about: str, *shared: str) -> Callable[..., Action]:
+        """Add a command with some of the shared options, and give the function that adds its own."""
         subparser = commands.add_parser(name, help=about, description=about)
         for option in shared:
             subparser.add_argument(option, **_SHARED[option])

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -18,8 +17,9 @@ messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft
 def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes how many items are done, and how many there are."""
     columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    options = {"transient": True, "redirect_stdout": False, "disable": not messages.is_terminal}
-    with Progress(*columns, console=messages, **options) as bar:  # type: ignore[arg-type]
+    with Progress(
+        *columns, console=messages, transient=True, redirect_stdout=False, disable=not messages.is_terminal
+    ) as bar:
         task = bar.add_task(title, total=total)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
@@ -30,11 +30,12 @@ def table_options(arguments: Namespace) -> TableOptions:
     )
 
 
-def settings(arguments: Namespace, *options: str) -> dict[str, Any]:
+def settings(arguments: Namespace, *options: str) -> dict[str, str]:
     """The parameters from --set, --preset and any options that stand for one."""
     given = {
         name: value for name in ("preset", *options) if (value := getattr(arguments, name, None)) is not None
     }
-    for name in given.keys() & arguments.set.keys():
+    if twice := given.keys() & arguments.set.keys():
+        name = min(twice)
         raise InputError(f"{name} is given twice, by --{name} and by --set.")
     return dict(arguments.set) | given

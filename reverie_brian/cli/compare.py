@@ -1,3 +1,5 @@
+"""The `compare` command: fit rules to experiments, rank them, and write the report."""
+
 import sys
 from argparse import Namespace
 

@@ -1,3 +1,5 @@
+"""The `models` command: list the models and the data sets, or describe one model."""
+
 from argparse import Namespace
 
 import reverie_brian as rb

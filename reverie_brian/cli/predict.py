@@ -1,3 +1,5 @@
+"""The `predict` command: what a rule predicts for a table of experiments."""
+
 import sys
 from argparse import Namespace
 

@@ -1,3 +1,5 @@
+"""The `replay` command: run a rule on a recording, and test its weights against surrogates."""
+
 import sys
 from argparse import Namespace
 
@@ -21,11 +23,17 @@ def run(arguments: Namespace) -> None:
     if arguments.surrogates is None:
         pairs = _as_pairs(rb.replay(spikes, rule, target=arguments.target))
     else:
-        test = {"surrogates": arguments.surrogates, "jitter": arguments.jitter or "100ms"}
-        used |= test
+        jitter = arguments.jitter or "100ms"
+        used |= {"surrogates": arguments.surrogates, "jitter": jitter}
         with progress_bar("Surrogates") as advance:
             pairs = rb.surrogate_test(
-                spikes, rule, **test, seed=arguments.seed, target=arguments.target, progress=advance
+                spikes,
+                rule,
+                arguments.surrogates,
+                jitter=jitter,
+                seed=arguments.seed,
+                target=arguments.target,
+                progress=advance,
             )
     if arguments.out:
         _save(pairs, spikes, rule, used, arguments)
@@ -67,10 +75,11 @@ def _save(
     from reverie_brian.report import panels, plot_weights, save_result, style  # Matplotlib is slow to import
     from reverie_brian.report.plots import mark_pairs
 
-    pre, post = all_ordered_pairs(len(spikes.names))
+    n_units = len(spikes.names)
+    pre, post = all_ordered_pairs(n_units)
 
     def matrix(column: str) -> pd.DataFrame:
-        values = np.full((len(spikes.names),) * 2, np.nan)
+        values = np.full((n_units, n_units), np.nan)
         values[post, pre] = pairs[column]
         return pd.DataFrame(values, pd.Index(spikes.names), pd.Index(spikes.names))
 

@@ -1,3 +1,6 @@
+"""The `sequence` command: train the lag network on a file of symbols, and score it beside n-grams."""
+
+import math
 import sys
 from argparse import Namespace
 
@@ -9,23 +12,30 @@ from reverie_brian.lags.model import KIND, PER_LAG, resolve
 from reverie_brian.report import panels, plot_lags, save_result, style
 from reverie_brian.rules.cell_models import load_model
 
-_DRAWN_LAGS, _DRAWN_SYMBOLS = 12, 30
+_OPTIONS = ("test_fraction", "max_symbols", "seed", "target")
+_DRAWN_LAGS = 12
+_DRAWN_SYMBOLS = 30
 
 
 def run(arguments: Namespace) -> None:
-    parameters, model = settings(arguments), load_model(KIND, arguments.model)
-    for name in parameters.keys() & PER_LAG:
-        if len(numbers := parameters[name].split()) > 1:
-            parameters[name] = numbers
+    parameters = {name: _listed_if_per_lag(name, text) for name, text in settings(arguments).items()}
+    model = load_model(KIND, arguments.model)
     resolve(model, parameters)  # a wrong name is refused before the file is read
-    options = {name: getattr(arguments, name) for name in ("test_fraction", "max_symbols", "seed", "target")}
     sequences = rb.read_symbols(arguments.file, arguments.symbols)
     messages.print(sequences.reading)
-    result = rb.learn_sequences(sequences, model=model, **options, **parameters)
+    result = rb.learn_sequences(
+        sequences,
+        test_fraction=arguments.test_fraction,
+        max_symbols=arguments.max_symbols,
+        seed=arguments.seed,
+        target=arguments.target,
+        model=model,
+        **parameters,
+    )
     net = result.net
     with staged(arguments.out) as stage, style():
         matrices = net.lag_connections[:_DRAWN_LAGS, :_DRAWN_SYMBOLS, :_DRAWN_SYMBOLS]
-        figure, axes = panels(min(len(matrices), 3), -(-len(matrices) // 3), height=2.6)
+        figure, axes = panels(min(len(matrices), 3), math.ceil(len(matrices) / 3), height=2.6)
         plot_lags(
             axes, matrices, [str(symbol).replace(" ", "␣") for symbol in result.symbols[:_DRAWN_SYMBOLS]]
         )
@@ -35,7 +45,7 @@ def run(arguments: Namespace) -> None:
             "file": arguments.file,
             "reading": sequences.reading,
             "model": model.stored,
-            **options,
+            **{name: getattr(arguments, name) for name in _OPTIONS},
             **net.parameters,
         }
         save_result(
@@ -44,3 +54,9 @@ def run(arguments: Namespace) -> None:
         net.save(stage / "sequence.npz")
     write_csv(result.scores, sys.stdout)
     messages.print(f"Wrote {arguments.out}/sequence.png")
+
+
+def _listed_if_per_lag(name: str, text: str) -> str | list[str]:
+    """A parameter that may differ between the lags takes several numbers, with spaces between them."""
+    numbers = text.split()
+    return numbers if name in PER_LAG and len(numbers) > 1 else text

@@ -1,3 +1,5 @@
+"""The `sweep` command: run the sweep that a file describes."""
+
 import sys
 from argparse import Namespace
 from pathlib import Path

@@ -46,7 +46,9 @@ class _Dispatcher:
     """
 
     def __init__(self, client: "Client", parcel: Parcel, work: Work) -> None:
-        self.client, self.parcel, self.work = client, parcel, work
+        self.client = client
+        self.parcel = parcel
+        self.work = work
         self.topic = f"sweep-{uuid4().hex}"
         self.waiting = deque(work)
         self.sent: dict[int, Future] = {}
@@ -92,7 +94,8 @@ class _Dispatcher:
         if time.monotonic() < self.next_look:
             return
         self._check_connection()
-        before, self.threads = self.threads, sum(self.client.nthreads().values())
+        before = self.threads
+        self.threads = sum(self.client.nthreads().values())
         self.next_look = time.monotonic() + _LOOK_EVERY
         if self.threads == 0 and before != 0:
             left = len(self.waiting) + len(self.sent)

@@ -67,13 +67,15 @@ class Definitions:
 def _imported_as(value: object) -> str | None:
     """The name that stands for it in a pickle, unless it is sent whole."""
     if isinstance(value, ModuleType):
-        module, name = value.__name__, ""
+        module = value.__name__
+        name = ""
     elif isinstance(value, FunctionType | type):
-        module, name = value.__module__ or "", value.__qualname__
+        module = value.__module__ or ""
+        name = value.__qualname__
     else:
         return None
     sent_whole = ("__main__", *cloudpickle.list_registry_pickle_by_value())
-    if any(f"{module}.".startswith(f"{package}.") for package in sent_whole):
+    if any(module == package or module.startswith(f"{package}.") for package in sent_whole):
         return None
     found: object = sys.modules.get(module)
     for part in filter(None, name.split(".")):
@@ -105,7 +107,8 @@ def _contents(value: object) -> list[object]:
         case cached_property():
             return [value.func]
         case np.ndarray() if not value.dtype.hasobject:
-            unit, mask = getattr(value, "dim", None), getattr(value, "mask", None)
+            unit = getattr(value, "dim", None)
+            mask = getattr(value, "mask", None)
             return [str(value.dtype), value.shape, np.asarray(value).tobytes(), unit, mask]
         case list() | tuple() if type(value) in (list, tuple):
             return list(value)
@@ -132,7 +135,12 @@ def _pickled_contents(value: object) -> list[object]:
     if isinstance(recipe, str):
         return [recipe]
     # A cached property depends on whether anything has read it yet.
-    cached = {n for base in kind.__mro__ for n, v in vars(base).items() if isinstance(v, cached_property)}
+    cached = {
+        name
+        for base in kind.__mro__
+        for name, member in vars(base).items()
+        if isinstance(member, cached_property)
+    }
     parts: list[object] = []
     for part in recipe:
         if isinstance(part, Iterator):

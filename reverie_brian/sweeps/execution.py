@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -14,10 +14,10 @@ import numpy as np
 from reverie_brian.engine.host.workers import worker_pool
 from reverie_brian.errors import InputError
 from reverie_brian.sweeps.imports import Imports, Loaded, own_imports
-from reverie_brian.sweeps.jobs import Job
+from reverie_brian.sweeps.jobs import Job, Parameters
 
-Work = dict[int, tuple[dict[str, Any], int]]  # by point number: its parameters and its seed
-Ending = dict[str, float] | str  # the results, or why there are none
+type Work = dict[int, tuple[Parameters, int]]  # by point number: its parameters and its seed
+type Ending = dict[str, float] | str  # the results, or why there are none
 
 
 class Outcome(NamedTuple):
@@ -33,7 +33,7 @@ class Parcel:
         folder = job.folder()
         self.imports = None if folder is None else Imports.beside(folder)
 
-    def attempt_at(self, parameters: dict[str, object], seed: int) -> Callable[[], Outcome]:
+    def attempt_at(self, parameters: Parameters, seed: int) -> Callable[[], Outcome]:
         return partial(_attempt, self.job, self.imports, _pickled(parameters), seed)
 
 
@@ -47,7 +47,8 @@ def _pickled(value: object) -> bytes:
 def _attempt(job: bytes, imports: Imports | None, parameters: bytes, seed: int) -> Outcome:
     try:
         with own_imports(imports) as loaded:
-            run, values = pickle.loads(job), pickle.loads(parameters)
+            run = pickle.loads(job)
+            values = pickle.loads(parameters)
             np.random.seed(seed % 2**32)  # so that even a function that ignores its seed repeats
             results = {str(name): float(value) for name, value in run(values, seed).items()}
         return Outcome(results, dict(loaded))
@@ -61,22 +62,25 @@ def on_processes(parcel: Parcel, work: Work, workers: int) -> Generator[tuple[in
     while waiting:
         suspects = yield from _until_broken(parcel, work, waiting, min(workers, len(waiting)))
         for number in suspects:
-            if (yield from _until_broken(parcel, work, deque([number]), 1)):
+            lost_again = yield from _until_broken(parcel, work, deque([number]), 1)
+            if lost_again:
                 yield number, Outcome("Its worker died twice, perhaps for lack of memory.", {})
 
 
 def _until_broken(
     parcel: Parcel, work: Work, waiting: deque[int], workers: int
 ) -> Generator[tuple[int, Outcome], None, list[int]]:
+    """Yield each outcome, and return the points that were running if the pool broke."""
     running: dict[Future[Outcome], int] = {}
     with worker_pool(workers) as pool, suppress(BrokenExecutor):
         while waiting or running:
             while waiting and len(running) < workers:
-                running[pool.submit(parcel.attempt_at(*work[waiting[0]]))] = waiting[0]
-                waiting.popleft()
-            for future in sorted(
-                wait(running, return_when=FIRST_COMPLETED).done, key=lambda f: bool(f.exception())
-            ):
+                number = waiting[0]
+                running[pool.submit(parcel.attempt_at(*work[number]))] = number
+                waiting.popleft()  # only now, as a broken pool refuses it
+            ended = wait(running, return_when=FIRST_COMPLETED).done
+            # The results come first, since the first error ends this loop.
+            for future in sorted(ended, key=lambda future: future.exception() is not None):
                 outcome = future.result()
                 yield running.pop(future), outcome
     return list(running.values())

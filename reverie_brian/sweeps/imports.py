@@ -17,8 +17,8 @@ from uuid import uuid4
 
 from reverie_brian.sweeps.ownership import is_own, is_own_path, own_modules
 
-Loaded = dict[str, tuple[str, str]]  # by file: its module's name, if any, and the digest of what ran
-_compiled: dict[str, str] = {}  # the digests of this process's extension modules, which cannot be unloaded
+type Loaded = dict[str, tuple[str, str]]  # by file: its module's name, if any, and the digest of what ran
+_extension_digests: dict[str, str] = {}  # of this process's extension modules, which cannot be unloaded
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Imports:
     @classmethod
     def beside(cls, folder: Path) -> "Imports":
         """The caller's own search path goes along, as a cluster's workers were started without it."""
-        return cls((str(folder), *filter(is_own_path, (str(Path(entry).absolute()) for entry in sys.path))))
+        entries = [str(Path(entry).absolute()) for entry in sys.path]
+        return cls((str(folder), *filter(is_own_path, entries)))
 
 
 @dataclass
@@ -54,16 +55,18 @@ def own_imports(imports: Imports | None) -> Iterator[Loaded]:
         yield {}
         return
     state = _state(imports)
-    path, hidden = sys.path[:], _swap_modules(state.modules)
+    path = sys.path[:]
+    hidden = _swap_modules(state.modules)
     sys.path[:] = dict.fromkeys(state.path)
     try:
-        with _noting(state.loaded):
+        with _noting_loads(state.loaded):
             yield state.loaded
     except BaseException:
         _state.cache_clear()  # a module that only failed points use may be mended before a resume
         raise
     finally:
-        state.path, state.modules = sys.path[:], _swap_modules(hidden)
+        state.path = sys.path[:]
+        state.modules = _swap_modules(hidden)
         sys.path[:] = path
 
 
@@ -76,9 +79,10 @@ def _swap_modules(modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
 
 
 @contextmanager
-def _noting(loaded: Loaded) -> Iterator[None]:
+def _noting_loads(loaded: Loaded) -> Iterator[None]:
     """Watch the loaders, and not `sys.modules`, which lacks a file that was loaded by its path."""
-    get_code, create_module = SourceFileLoader.get_code, ExtensionFileLoader.create_module
+    get_code = SourceFileLoader.get_code
+    create_module = ExtensionFileLoader.create_module
     open_code = io.open_code
 
     def read(name: str, path: str) -> bytes:
@@ -96,7 +100,7 @@ def _noting(loaded: Loaded) -> Iterator[None]:
     def create_own_module(loader: ExtensionFileLoader, spec: ModuleSpec) -> ModuleType:
         if is_own(spec.name, loader.path):
             digest = hashlib.sha256(read(spec.name, loader.path)).hexdigest()
-            if _compiled.setdefault(loader.path, digest) != digest:
+            if _extension_digests.setdefault(loader.path, digest) != digest:
                 raise ImportError(
                     f"{loader.path} was rebuilt after this worker loaded it. Restart the worker."
                 )

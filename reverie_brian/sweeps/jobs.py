@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from reverie_brian.io.files import read_text
 from reverie_brian.report.results import plain
 from reverie_brian.rules.parameters import parse_quantity
 from reverie_brian.sweeps.ownership import is_own_path
+
+type Parameters = dict[str, object]  # a function may take values of any type, and each job checks its own
+type UserFunction = Callable[..., SupportsFloat | Mapping[str, SupportsFloat]]
 
 
 class Job:
@@ -33,10 +36,10 @@ class Job:
         """Where the user's own code is, if the job runs any."""
         return None
 
-    def check(self, parameters: dict[str, Any]) -> None:
+    def check(self, parameters: Parameters) -> None:
         raise NotImplementedError
 
-    def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
+    def __call__(self, parameters: Parameters, seed: int) -> dict[str, float]:
         raise NotImplementedError
 
     def rows(self, results: list[dict[str, float]]) -> list[dict[str, float]]:
@@ -48,7 +51,7 @@ class Job:
 class Function(Job):
     """A callable, or `FILE.py:NAME`. It returns a number or a dict, and gets `seed` if it takes one."""
 
-    source: Callable[..., Any] | str
+    source: UserFunction | str
 
     def identity(self) -> str:
         if isinstance(self.source, str):
@@ -62,62 +65,60 @@ class Function(Job):
         script = getattr(sys.modules["__main__"], "__file__", None)
         return Path(script).resolve().parent if script and is_own_path(script) else Path.cwd()
 
-    def check(self, parameters: dict[str, Any]) -> None:
+    def check(self, parameters: Parameters) -> None:
         if not isinstance(self.source, str):  # a file is run only in the workers
             try:
                 inspect.signature(self.source).bind(**self._arguments(self.source, parameters, 0))
             except TypeError as error:
                 raise InputError(f"The function does not fit the sweep's parameters: {error}.") from None
 
-    def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
+    def __call__(self, parameters: Parameters, seed: int) -> dict[str, float]:
         with own_brian():
             function = self._loaded()
             result = function(**self._arguments(function, parameters, seed))
             results = result if isinstance(result, Mapping) else {"value": result}
             return {name: float(value) for name, value in results.items()}  # while the device still has them
 
-    def _loaded(self) -> Callable[..., Any]:
+    def _loaded(self) -> UserFunction:
         if not isinstance(self.source, str):
             return self.source
         file, _, name = self.source.rpartition(":")
         return runpy.run_path(file)[name]
 
-    def _arguments(
-        self, function: Callable[..., Any], parameters: dict[str, Any], seed: int
-    ) -> dict[str, Any]:
+    def _arguments(self, function: UserFunction, parameters: Parameters, seed: int) -> Parameters:
+        arguments = {name: with_unit(value)[0] for name, value in parameters.items()}
         takes = inspect.signature(function).parameters
-        wants_seed = "seed" in takes or any(p.kind is p.VAR_KEYWORD for p in takes.values())
-        return {name: with_unit(value)[0] for name, value in parameters.items()} | (
-            {"seed": seed} if wants_seed else {}
-        )
+        if "seed" in takes or any(parameter.kind is parameter.VAR_KEYWORD for parameter in takes.values()):
+            arguments["seed"] = seed
+        return arguments
 
 
-def _described(function: Any) -> str:
+def _described(function: UserFunction) -> str:
     """A function's code, together with the plain values that it takes from around it."""
     if isinstance(function, partial):
         return _described(function.func) + repr(plain([function.args, function.keywords]))
-    function = (
-        function if inspect.isfunction(function) or inspect.ismethod(function) else type(function).__call__
-    )
+    if not (inspect.isfunction(function) or inspect.ismethod(function)):
+        function = type(function).__call__
     try:
         text = inspect.getsource(function)
     except OSError:  # typed at a prompt
-        text = repr(
-            (function.__code__.co_code, [c for c in function.__code__.co_consts if not inspect.iscode(c)])
-        )
+        constants = [constant for constant in function.__code__.co_consts if not inspect.iscode(constant)]
+        text = repr((function.__code__.co_code, constants))
     around = inspect.getclosurevars(function)
     values = {
-        n: v
-        for n, v in {**around.globals, **around.nonlocals}.items()
-        if isinstance(v, int | float | str | np.ndarray)
+        name: value
+        for name, value in {**around.globals, **around.nonlocals}.items()
+        if isinstance(value, int | float | str | np.ndarray)
     }
     return text + repr(plain([dict(sorted(values.items())), function.__defaults__]))
 
 
-def with_unit(value: Any) -> tuple[Any, str]:
+def with_unit(value: object) -> tuple[object, str]:
     """Text such as '10 ms' as a quantity, and its unit's name. Anything else stays as it is."""
+    if not isinstance(value, str):
+        return value, ""
     try:
-        quantity, unit = parse_quantity(value) if isinstance(value, str) else (value, "")
+        quantity, unit = parse_quantity(value)
     except InputError:
         return value, ""
     return (quantity, unit) if unit else (value, "")

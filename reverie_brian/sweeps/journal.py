@@ -1,21 +1,22 @@
 """A sweep's finished points on disk, so that an interrupted sweep goes on where it stopped."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Literal, overload
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.files import staged
 from reverie_brian.sweeps.imports import Loaded
-from reverie_brian.sweeps.user_code import UserCode
+from reverie_brian.sweeps.specification import Fingerprint
+from reverie_brian.sweeps.user_code import Record, UserCode
 
 
 class Journal:
     """One small file for each point, which appears whole or not at all."""
 
     def __init__(
-        self, out: Path, fingerprint: dict[str, Any], code: UserCode | None, former_jobs: Collection[str]
+        self, out: Path, fingerprint: Fingerprint, code: UserCode | None, former_jobs: Collection[str]
     ) -> None:
         self.folder = out / "points"
         self.code = code
@@ -26,7 +27,7 @@ class Journal:
         if self.code:
             self._write("code", self.code.record)
 
-    def _check(self, fingerprint: dict[str, object], former_jobs: Collection[str]) -> None:
+    def _check(self, fingerprint: Fingerprint, former_jobs: Collection[str]) -> None:
         earlier = self._read("specification") or {}
         if is_renamed := earlier.get("job") in former_jobs:
             earlier["job"] = fingerprint["job"]
@@ -45,11 +46,8 @@ class Journal:
             self._write("specification", fingerprint)
 
     def finished(self) -> dict[int, dict[str, float]]:
-        found = {
-            int(file.stem): self._read(file.stem)
-            for file in self.folder.glob("*.json")
-            if file.stem.isdecimal()
-        }
+        numbers = [int(file.stem) for file in self.folder.glob("*.json") if file.stem.isdecimal()]
+        found = {number: self._read(number) for number in numbers}
         return {number: results for number, results in found.items() if results is not None}
 
     def add(self, number: int, results: dict[str, float], loaded: Loaded) -> None:
@@ -57,12 +55,19 @@ class Journal:
             self._write("code", self.code.record)
         self._write(str(number), results)
 
-    def _read(self, name: str) -> Any:
+    @overload
+    def _read(self, name: int) -> dict[str, float] | None: ...
+    @overload
+    def _read(self, name: Literal["specification"]) -> Fingerprint | None: ...
+    @overload
+    def _read(self, name: Literal["code"]) -> Record | None: ...
+
+    def _read(self, name: int | str) -> Mapping[str, object] | None:
         try:
             return json.loads((self.folder / f"{name}.json").read_text(encoding="utf-8"))
         except (FileNotFoundError, ValueError):  # a power cut can leave a file empty
             return None
 
-    def _write(self, name: str, content: Any) -> None:
+    def _write(self, name: str, content: Mapping[str, object]) -> None:
         with staged(self.folder) as stage:
             (stage / f"{name}.json").write_text(json.dumps(content), encoding="utf-8")

@@ -1,6 +1,6 @@
 """A sweep's result: a line for one parameter, and a heat map for two or more."""
 
-from typing import Any
+import math
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from reverie_brian.report import BLUE, RED, panels
 from reverie_brian.report.figures import literal
 
 _KNOWN_BEST = {"nrmse": "lowest", "error": "lowest", "accuracy": "highest"}
+_MOST_NUMBERED_CELLS = 100
+_MOST_TICKS = 10
 
 
 def sweep_figure(table: pd.DataFrame, parameters: list[str], result: str | None, best: str | None) -> Figure:
@@ -19,7 +21,9 @@ def sweep_figure(table: pd.DataFrame, parameters: list[str], result: str | None,
     if result is None or not np.isfinite(table[result]).any():
         ax.set(title="No point gave a result")
         return figure
-    varied = [name for name in parameters if table[name].nunique() > 1] or parameters[:1] or ["seed"]
+    varied = [name for name in parameters if table[name].nunique() > 1]
+    if not varied:
+        varied = [parameters[0] if parameters else "seed"]
     means = table.groupby(varied, sort=False)[result].mean()
     if best := best or _KNOWN_BEST.get(result):
         top = means.idxmin() if best == "lowest" else means.idxmax()
@@ -45,12 +49,12 @@ def _line(ax: Axes, table: pd.DataFrame, name: str, result: str) -> None:
     if places.duplicated().any():
         ax.plot(places, table[result], ".", color="black", markersize=2.5, label="Each seed")
         ax.legend()
-    if numeric and places.max() >= 100 * places.min() > 0:
+    if numeric and places.min() > 0 and places.max() >= 100 * places.min():
         ax.set(xscale="log")
     ax.set(xlabel=literal(name), ylabel=literal(result, 60))
 
 
-def _heat_map(ax: Axes, means: Any, best: str | None) -> None:
+def _heat_map(ax: Axes, means: pd.Series, best: str | None) -> None:
     """Any further parameters are taken at their best or, if no best is known, averaged over."""
     across, up = means.index.names[:2]
     reduced = means.groupby([up, across], sort=False).agg(
@@ -62,16 +66,19 @@ def _heat_map(ax: Axes, means: Any, best: str | None) -> None:
     )
     rest = f", {best or 'mean'} over the rest" if means.index.nlevels > 2 else ""
     ax.figure.colorbar(image, ax=ax, label=literal(means.name, 50) + rest)
-    for (row, column), value in np.ndenumerate(grid.to_numpy()) if grid.size <= 100 else ():
-        dark = np.isfinite(value) and sum(image.to_rgba(value)[:3]) < 1.4
-        ax.text(column, row, f"{value:.3g}", ha="center", va="center", fontsize=6, color="w" if dark else "k")
+    if grid.size <= _MOST_NUMBERED_CELLS:
+        for (row, column), value in np.ndenumerate(grid.to_numpy()):
+            is_dark = np.isfinite(value) and sum(image.to_rgba(value)[:3]) < 1.4
+            colour = "white" if is_dark else "black"
+            ax.text(column, row, f"{value:.3g}", ha="center", va="center", fontsize=6, color=colour)
     if best:
-        row, column = np.unravel_index((np.nanargmin if best == "lowest" else np.nanargmax)(grid), grid.shape)
+        best_cell = np.nanargmin(grid) if best == "lowest" else np.nanargmax(grid)
+        row, column = np.unravel_index(best_cell, grid.shape)
         ax.add_patch(
             Rectangle((float(column) - 0.5, float(row) - 0.5), 1, 1, fill=False, edgecolor=RED, linewidth=2)
         )
     for axis, labels, name in ((ax.xaxis, grid.columns, across), (ax.yaxis, grid.index, up)):
-        shown = range(0, len(labels), -(-len(labels) // 10))
+        shown = range(0, len(labels), math.ceil(len(labels) / _MOST_TICKS))
         axis.set_ticks(
             shown,
             [f"{labels[k]:.4g}" if isinstance(labels[k], float) else literal(labels[k], 14) for k in shown],

@@ -38,8 +38,13 @@ class Protocol(Job):
 
     def rows(self, results: list[dict[str, float]]) -> list[dict[str, float]]:
         """Counts of different sets of claims never share a column."""
-        rows, current = [dict(result) for result in results], self.revision
-        finished = [(row, row.pop("revision", 1)) for row in rows if row]
+        rows = [dict(result) for result in results]
+        current = self.revision
+        finished = []
+        for row in rows:
+            if row:
+                revision = row.pop("revision", 1)
+                finished.append((row, revision))
         earlier = [(row, revision) for row, revision in finished if revision != current]
         if not earlier:
             return rows
@@ -51,7 +56,7 @@ class Protocol(Job):
         warnings.warn(
             f"The claims of {self.name} have changed since {len(earlier)} of these points ran. Those points "
             f"have no value for a new claim, and {counts}. Write to another folder to run them again.",
-            stacklevel=4,
+            stacklevel=5,
         )
         return rows
 

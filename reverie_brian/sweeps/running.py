@@ -1,10 +1,9 @@
 """Run a sweep to its table and its plot."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from brian2 import Quantity
@@ -17,7 +16,7 @@ from reverie_brian.rules import checked_number
 from reverie_brian.rules.parameters import UNITS
 from reverie_brian.sweeps.cluster import on_cluster
 from reverie_brian.sweeps.execution import Ending, Parcel, on_processes
-from reverie_brian.sweeps.jobs import Function, with_unit
+from reverie_brian.sweeps.jobs import Function, Job, UserFunction, with_unit
 from reverie_brian.sweeps.journal import Journal
 from reverie_brian.sweeps.plot import sweep_figure
 from reverie_brian.sweeps.specification import Specification, read_sweep
@@ -25,11 +24,11 @@ from reverie_brian.sweeps.user_code import UserCode
 
 
 def sweep(
-    what: Callable[..., Any] | str,
-    grid: Mapping[str, Sequence[Any]],
+    what: UserFunction | str,
+    grid: Mapping[str, Iterable[object]],
     out: PathLike,
     *,
-    fixed: Mapping[str, Any] | None = None,
+    fixed: Mapping[str, object] | None = None,
     seeds: int | Sequence[int] = 1,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -152,8 +151,10 @@ def _run(
     )
     if best not in (None, "lowest", "highest"):
         raise unknown("value of best:", best, ("lowest", "highest"))
-    points, fingerprint = specification.points(), specification.fingerprint()
-    job, readings = specification.job, specification.readings()
+    points = specification.points()
+    fingerprint = specification.fingerprint()
+    job = specification.job
+    readings = specification.readings()
     parcel = Parcel(job)
     code = UserCode(job, [specification.grid, specification.fixed]) if isinstance(job, Function) else None
     journal = Journal(out, fingerprint, code, job.former_identities())
@@ -172,29 +173,36 @@ def _run(
             endings[number] = ending
             progress(len(endings), len(points))
 
-    settings = pd.DataFrame(
-        dict(_column(name, [point[name] for point, _ in points]) for name in specification.grid)
-    )
-    settings = settings.assign(seed=[seed for _, seed in points])
-    in_order = [endings[number] for number in range(len(points))]
-    rows = job.rows([{} if isinstance(ending, str) else ending for ending in in_order])
-    results = pd.DataFrame(rows, settings.index)
-    results = results.rename(columns={name: f"{name}_result" for name in (*settings, "failure")})
-    table = settings.join(results).assign(
-        failure=[ending if isinstance(ending, str) else "" for ending in in_order]
-    )
-    if plot is not None and plot not in results and len(results.columns):
+    settings = _settings(specification)
+    table = _with_results(settings, [endings[number] for number in range(len(points))], job)
+    results = list(table.columns.drop([*settings, "failure"]))
+    if plot is not None and plot not in results and results:
         warnings.warn(f"{unknown('result to plot:', plot, results)} Plotting the first.", stacklevel=3)
     plot = plot if plot in results else next(iter(results), None)
     with style():
-        figure = sweep_figure(table, list(settings)[:-1], plot, best)
+        figure = sweep_figure(table, list(settings.columns.drop("seed")), plot, best)
         used = fingerprint | {"reading": readings}
-        save_result(out, "sweep", figure, table, used, specification.fixed.get("target", "default"))
+        save_result(out, "sweep", figure, table, used, str(specification.fixed.get("target", "default")))
     table.attrs["reading"] = readings
     return table
 
 
-def _column(name: str, values: list[Any]) -> tuple[str, list[Any]]:
+def _settings(specification: Specification) -> pd.DataFrame:
+    """A row for each point, with its varied parameters and its seed."""
+    points = specification.points()
+    columns = dict(_column(name, [point[name] for point, _ in points]) for name in specification.grid)
+    return pd.DataFrame(columns).assign(seed=[seed for _, seed in points])
+
+
+def _with_results(settings: pd.DataFrame, endings: list[Ending], job: Job) -> pd.DataFrame:
+    rows = job.rows([{} if isinstance(ending, str) else ending for ending in endings])
+    results = pd.DataFrame(rows, settings.index)
+    results = results.rename(columns={name: f"{name}_result" for name in (*settings, "failure")})
+    failures = [ending if isinstance(ending, str) else "" for ending in endings]
+    return settings.join(results).assign(failure=failures)
+
+
+def _column(name: str, values: list[object]) -> tuple[str, list[object]]:
     """A column of plain numbers, with any unit in its name."""
     first, unit = with_unit(values[0])
     if not isinstance(first, Quantity):
@@ -203,9 +211,7 @@ def _column(name: str, values: list[Any]) -> tuple[str, list[Any]]:
     return f"{name} ({unit or scale})", [_bare(with_unit(value)[0], scale) for value in values]
 
 
-def _bare(value: Any, scale: Quantity) -> Any:
-    return (
-        float(f"{value / scale:.12g}")
-        if isinstance(value, Quantity) and value.has_same_dimensions(scale)
-        else value
-    )
+def _bare(value: object, scale: Quantity) -> object:
+    if isinstance(value, Quantity) and value.has_same_dimensions(scale):
+        return float(f"{value / scale:.12g}")
+    return value

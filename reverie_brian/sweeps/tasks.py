@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from pathlib import PurePath
+from typing import TypedDict, Unpack
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from reverie_brian.lags import model as lag_model
 from reverie_brian.reservoir import model as reservoir_model
 from reverie_brian.rules import load_rule
 from reverie_brian.rules.cell_models import built_in_model
-from reverie_brian.sweeps.jobs import Job
+from reverie_brian.sweeps.jobs import Job, Parameters
 from reverie_brian.tasks.sequences import learn_sequences
 from reverie_brian.tasks.series import forecast, narma10, run_series
 
@@ -27,7 +28,7 @@ _TABLE_OPTIONS = tuple(TableOptions.__annotations__)
 class Task(Job):
     name: str
     run: Callable[..., dict[str, float]]
-    check_model: Callable[[dict[str, Any], dict[str, Any]], object]  # given the options, then the rest
+    check_model: Callable[[Parameters, Parameters], None]  # given the options, then the rest
     needed: tuple[str, ...]
     allowed: tuple[str, ...]  # besides `target` and the model's parameters
     reader: Callable[..., Series | Sequences | Dataset] | None = None  # takes the last of `needed`
@@ -36,15 +37,19 @@ class Task(Job):
     def identity(self) -> str:
         return f"task {self.name}"
 
-    def check(self, parameters: dict[str, Any]) -> None:
-        for name in [name for name in self.needed if name not in parameters]:
-            raise InputError(f"The task {self.name!r} needs a value for {name!r}.")
+    def check(self, parameters: Parameters) -> None:
+        for name in self.needed:
+            if name not in parameters:
+                raise InputError(f"The task {self.name!r} needs a value for {name!r}.")
+            if not isinstance(parameters[name], str | PurePath):
+                kind = type(parameters[name]).__name__
+                raise InputError(f"The task {self.name!r} takes {name!r} as a name or a path, not a {kind}.")
         options = (*self.needed, *self.allowed, *self.reader_options, "target")
         self.check_model(
             parameters, {name: value for name, value in parameters.items() if name not in options}
         )
 
-    def __call__(self, parameters: dict[str, Any], seed: int) -> Mapping[str, Any]:
+    def __call__(self, parameters: Parameters, seed: int) -> dict[str, float]:
         if self.reader is None:
             return self.run(seed=seed, **parameters)
         others = {name: value for name, value in parameters.items() if name not in self.for_reader}
@@ -63,20 +68,37 @@ class Task(Job):
         return self.reader(parameters[self.needed[-1]], **options)
 
 
-def _reservoir(series: Series, **options: Any) -> dict[str, float]:
+class _Options(TypedDict, total=False):
+    """What every task that trains a model takes. The model's own parameters come along with these."""
+
+    test_fraction: float
+    target: str
+
+
+class _SeededOptions(_Options):
+    seed: int
+
+
+class _RuleOptions(TypedDict, total=False):
+    """The rule's own parameters come along with this."""
+
+    preset: str
+
+
+def _reservoir(series: Series, **options: Unpack[_SeededOptions]) -> dict[str, float]:
     return _scores(run_series(series, **options)[0].scores)
 
 
-def _narma10(seed: int, frames: int = 3000, **options: Any) -> dict[str, float]:
+def _narma10(seed: int, frames: int = 3000, **options: Unpack[_Options]) -> dict[str, float]:
     return _scores(forecast(*narma10(frames, seed), horizon=0, seed=seed, **options).scores)
 
 
-def _sequence(sequences: Sequences, **options: Any) -> dict[str, float]:
+def _sequence(sequences: Sequences, **options: Unpack[_SeededOptions]) -> dict[str, float]:
     return _scores(learn_sequences(sequences, **options).scores)
 
 
 def _predict(
-    data: Dataset, rule: str, seed: int, target: str | None = None, **values: Any
+    data: Dataset, rule: str, seed: int, target: str | None = None, **values: Unpack[_RuleOptions]
 ) -> dict[str, float]:
     return {"error": fit_error(predict(load_rule(rule, **values), data, target=target))}
 
@@ -88,16 +110,19 @@ def _scores(table: pd.DataFrame) -> dict[str, float]:
     return dict(zip(names, table[measure], strict=True))
 
 
-def _check_reservoir(options: dict[str, Any], values: dict[str, Any]) -> None:
-    reservoir_model.resolve(built_in_model(reservoir_model.KIND), options.get("preset"), values)
+def _check_reservoir(options: Parameters, values: Parameters) -> None:
+    preset = str(options["preset"]) if options.get("preset") is not None else None
+    reservoir_model.resolve(built_in_model(reservoir_model.KIND), preset, values)
 
 
-def _check_lags(options: dict[str, Any], values: dict[str, Any]) -> None:
+def _check_lags(options: Parameters, values: Parameters) -> None:
     lag_model.resolve(built_in_model(lag_model.KIND), values)
 
 
-def _check_rule(options: dict[str, Any], values: dict[str, Any]) -> None:
-    load_rule(options["rule"], **values)
+def _check_rule(options: Parameters, values: Parameters) -> None:
+    changes = dict(values)
+    preset = changes.pop("preset", None)
+    load_rule(str(options["rule"]), None if preset is None else str(preset), **changes)
 
 
 TASKS = {

@@ -40,7 +40,8 @@ class UserCode:
         self.record = Record(function=job.identity(), python="", names={}, paths=[], files=[])
         if not isinstance(job.source, str):
             found = Definitions([job.source, *_code_among(values)])
-            self.record["function"], self.record["names"] = found.digest, found.names
+            self.record["function"] = found.digest
+            self.record["names"] = found.names
             self.record["python"] = f"{sys.version_info.major}.{sys.version_info.minor}"
             self.record["paths"] = list(map(self._place, found.paths))
         self._digests: dict[Path, str] = {}  # of the files in the record, where they are now
@@ -62,7 +63,8 @@ class UserCode:
         for name, (module, ran) in loaded.items():
             if (name, ran) in self._accepted:
                 continue
-            path, found = Path(name).resolve(), self._find(module)
+            path = Path(name).resolve()
+            found = self._find(module)
             if found and (found == path or not path.exists()):
                 path = found  # the worker may have its copy elsewhere
             else:
