@@ -32,6 +32,10 @@ class Job:
         """What earlier releases recorded for this same job."""
         return ()
 
+    def outdated_identities(self) -> Collection[str]:
+        """What earlier releases recorded for this job, when it gave other results than it does now."""
+        return ()
+
     def folder(self) -> Path | None:
         """Where the user's own code is, if the job runs any."""
         return None

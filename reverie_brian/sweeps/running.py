@@ -152,12 +152,11 @@ def _run(
     if best not in (None, "lowest", "highest"):
         raise unknown("value of best:", best, ("lowest", "highest"))
     points = specification.points()
-    fingerprint = specification.fingerprint()
     job = specification.job
     readings = specification.readings()
     parcel = Parcel(job)
     code = UserCode(job, [specification.grid, specification.fixed]) if isinstance(job, Function) else None
-    journal = Journal(out, fingerprint, code, job.former_identities())
+    journal = Journal(out, specification, code)
     endings: dict[int, Ending] = {**journal.finished()}
     work = {
         k: (specification.fixed | point, seed) for k, (point, seed) in enumerate(points) if k not in endings
@@ -181,7 +180,7 @@ def _run(
     plot = plot if plot in results else next(iter(results), None)
     with style():
         figure = sweep_figure(table, list(settings.columns.drop("seed")), plot, best)
-        used = fingerprint | {"reading": readings}
+        used = journal.fingerprint | {"reading": readings}
         save_result(out, "sweep", figure, table, used, str(specification.fixed.get("target", "default")))
     table.attrs["reading"] = readings
     return table

@@ -33,9 +33,16 @@ class Task(Job):
     allowed: tuple[str, ...]  # besides `target` and the model's parameters
     reader: Callable[..., Series | Sequences | Dataset] | None = None  # takes the last of `needed`
     reader_options: tuple[str, ...] = ()
+    revision: int = 1  # raise it when the same parameters give other scores, as after a new default
 
     def identity(self) -> str:
-        return f"task {self.name}"
+        return self._identity_at(self.revision)
+
+    def outdated_identities(self) -> list[str]:
+        return [self._identity_at(revision) for revision in range(1, self.revision)]
+
+    def _identity_at(self, revision: int) -> str:
+        return f"task {self.name}" if revision == 1 else f"task {self.name}, revision {revision}"
 
     def check(self, parameters: Parameters) -> None:
         for name in self.needed:
@@ -136,8 +143,9 @@ TASKS = {
             ("predict", "inputs", "horizon", "test_fraction", "preset"),
             read_series,
             _TABLE_OPTIONS,
+            revision=2,
         ),
-        Task("narma10", _narma10, _check_reservoir, (), ("frames", "test_fraction", "preset")),
+        Task("narma10", _narma10, _check_reservoir, (), ("frames", "test_fraction", "preset"), revision=2),
         Task(
             "sequence",
             _sequence,
@@ -146,6 +154,7 @@ TASKS = {
             ("test_fraction", "max_symbols"),
             read_symbols,
             ("symbols",),
+            revision=2,
         ),
         Task("predict", _predict, _check_rule, ("rule", "data"), (), load_data, _TABLE_OPTIONS),
     )

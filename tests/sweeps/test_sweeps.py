@@ -1,3 +1,4 @@
+import hashlib
 import importlib
 import io
 import json
@@ -487,3 +488,33 @@ def test_counts_of_different_claims_never_share_a_column(released, scheduler):
     (out / "points/0.json").unlink()
     new = rb.sweep_file(file, out, scheduler=scheduler)
     assert (set(new), list(new["claims_held"])) == ({*old, new_claim}, [6, 6])
+
+
+@pytest.mark.parametrize("task", ["reservoir", "sequence", "narma10"])
+def test_a_tasks_points_never_join_those_that_had_other_defaults(task, project):
+    """The folder is as version 0.1.0 wrote it, when these tasks gave other scores."""
+    folder = project({"u.txt": "0.5\n0.25\n"})
+    fixed, recorded = {}, {}
+    if task != "narma10":
+        fixed["file"] = folder / "u.txt"
+        recorded["file"] = f"u.txt {hashlib.sha256(fixed['file'].read_bytes()).hexdigest()}"
+    grid = {"test_fraction": [0.2, 0.3]}
+    earlier = {"version": rb.__version__, "job": f"task {task}", "grid": list(grid.items()), "seeds": [0]}
+    project({"out/points/specification.json": json.dumps(earlier | {"fixed": recorded})})
+    project({"out/points/0.json": '{"score": -1}'})
+
+    def contents():
+        return {file.name: file.read_bytes() for file in (folder / "out/points").iterdir()}
+
+    before = contents()
+    with pytest.raises(rb.InputError, match="1 of 2 points from an earlier release"):
+        rb.sweep(task, grid, folder / "out", fixed=fixed, progress=never_runs)
+    assert contents() == before
+
+    # A finished folder still gives its table, and does not pass for a new one afterwards.
+    project({"out/points/1.json": '{"score": -2}'})
+    table = rb.sweep(task, grid, folder / "out", fixed=fixed, progress=never_runs)
+    assert list(table["score"]) == [-1, -2]
+    assert contents()["specification.json"] == before["specification.json"]
+    with pytest.raises(rb.InputError, match=r"differs in its grid\."):
+        rb.sweep(task, {"test_fraction": [0.2, 0.4]}, folder / "out", fixed=fixed)
