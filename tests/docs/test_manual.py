@@ -72,6 +72,9 @@ def test_the_examples_run_and_print_what_they_say(page, tmp_path, cli, monkeypat
             ]
     broken = broken_promises(script, tmp_path)
     assert not broken, "\n".join([*broken, "Promise all that is printed, or put … for what you leave out."])
+    if page.parent.name == "tutorials":  # its code must draw each figure that it shows
+        figures = re.findall(r"\]\(figures/([^)]+)\)", prose(page))
+        assert [name for name in figures if not Path(name).exists()] == []
     for command in commands:
         status, _, err = cli(*command)
         assert status == 0, (command, err)
