@@ -46,6 +46,10 @@ class Job:
     def __call__(self, parameters: Parameters, seed: int) -> dict[str, float]:
         raise NotImplementedError
 
+    def caption(self, result: str) -> str:
+        """What a reader of the plot must know about this result, if anything."""
+        return ""
+
     def rows(self, results: list[dict[str, float]]) -> list[dict[str, float]]:
         """The points' results as the table shows them. Those of a failed point are empty."""
         return results

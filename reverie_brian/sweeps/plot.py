@@ -1,6 +1,7 @@
 """A sweep's result: a line for one parameter, and a heat map for two or more."""
 
 import math
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,13 @@ from reverie_brian.report.figures import literal
 _KNOWN_BEST = {"nrmse": "lowest", "error": "lowest", "accuracy": "highest"}
 _MOST_NUMBERED_CELLS = 100
 _MOST_TICKS = 10
+_LABEL_WIDTH = 42  # characters that fit beside the plot
+_MOST_LABEL_LINES = 6
 
 
-def sweep_figure(table: pd.DataFrame, parameters: list[str], result: str | None, best: str | None) -> Figure:
+def sweep_figure(
+    table: pd.DataFrame, parameters: list[str], result: str | None, best: str | None, caption: str = ""
+) -> Figure:
     figure, (ax,) = panels(1, height=3.4)
     if result is None or not np.isfinite(table[result]).any():
         ax.set(title="No point gave a result")
@@ -34,7 +39,15 @@ def sweep_figure(table: pd.DataFrame, parameters: list[str], result: str | None,
         _line(ax, table, varied[0], result)
     else:
         _heat_map(ax, means, best)
+    if caption:
+        figure.supxlabel(caption, fontsize=7, wrap=True)
     return figure
+
+
+def _label(text: object) -> str:
+    """A claim's text is a whole sentence, so a label takes several lines."""
+    lines = textwrap.wrap(str(text), _LABEL_WIDTH, max_lines=_MOST_LABEL_LINES, placeholder="…")
+    return "\n".join(literal(line, _LABEL_WIDTH) for line in lines)
 
 
 def _line(ax: Axes, table: pd.DataFrame, name: str, result: str) -> None:
@@ -51,7 +64,7 @@ def _line(ax: Axes, table: pd.DataFrame, name: str, result: str) -> None:
         ax.legend()
     if numeric and places.min() > 0 and places.max() >= 100 * places.min():
         ax.set(xscale="log")
-    ax.set(xlabel=literal(name), ylabel=literal(result, 60))
+    ax.set(xlabel=_label(name), ylabel=_label(result))
 
 
 def _heat_map(ax: Axes, means: pd.Series, best: str | None) -> None:
@@ -65,7 +78,7 @@ def _heat_map(ax: Axes, means: pd.Series, best: str | None) -> None:
         grid, origin="lower", aspect="auto", cmap="viridis_r" if best == "lowest" else "viridis"
     )
     rest = f", {best or 'mean'} over the rest" if means.index.nlevels > 2 else ""
-    ax.figure.colorbar(image, ax=ax, label=literal(means.name, 50) + rest)
+    ax.figure.colorbar(image, ax=ax, label=_label(f"{means.name}{rest}"))
     if grid.size <= _MOST_NUMBERED_CELLS:
         for (row, column), value in np.ndenumerate(grid.to_numpy()):
             is_dark = np.isfinite(value) and sum(image.to_rgba(value)[:3]) < 1.4
@@ -83,4 +96,4 @@ def _heat_map(ax: Axes, means: pd.Series, best: str | None) -> None:
             shown,
             [f"{labels[k]:.4g}" if isinstance(labels[k], float) else literal(labels[k], 14) for k in shown],
         )
-        axis.set_label_text(literal(name))
+        axis.set_label_text(_label(name))

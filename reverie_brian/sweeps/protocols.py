@@ -36,6 +36,11 @@ class Protocol(Job):
         measured = {claim.text: claim.measured for claim in claims}
         return measured | {"claims_held": sum(claim.passed for claim in claims), "revision": self.revision}
 
+    def caption(self, result: str) -> str:
+        if result.startswith("claims_held"):
+            return ""
+        return "If the claim is about several values, each run gives only the one that does worst."
+
     def rows(self, results: list[dict[str, float]]) -> list[dict[str, float]]:
         """Counts of different sets of claims never share a column."""
         rows = [dict(result) for result in results]

@@ -179,7 +179,7 @@ def _run(
         warnings.warn(f"{unknown('result to plot:', plot, results)} Plotting the first.", stacklevel=3)
     plot = plot if plot in results else next(iter(results), None)
     with style():
-        figure = sweep_figure(table, list(settings.columns.drop("seed")), plot, best)
+        figure = sweep_figure(table, list(settings.columns.drop("seed")), plot, best, job.caption(plot or ""))
         used = journal.fingerprint | {"reading": readings}
         save_result(out, "sweep", figure, table, used, str(specification.fixed.get("target", "default")))
     table.attrs["reading"] = readings
