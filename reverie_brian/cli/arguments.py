@@ -185,7 +185,13 @@ def build_parser() -> ArgumentParser:
         metavar="FRAMES",
         help="also forecast so far past the end, with 95%% intervals",
     )
-    add("--horizon", type=int, metavar="FRAMES", help="how far ahead; default: 0 with --predict, else 1")
+    add(
+        "--horizon",
+        type=int,
+        metavar="FRAMES",
+        help="how far ahead; default: 1, or 0 when --predict infers columns from others. "
+        "With --ahead, or an --input that is also predicted, it is still 1",
+    )
     add("--test-fraction", **_SHARED["--test-fraction"])
     add("--out", default="results", metavar="DIR", help="for the figure and the reservoir; default: results")
 

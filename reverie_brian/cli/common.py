@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.io.columns import TableOptions
 
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_LONGEST_SILENCE = 30  # seconds
 
 
 @contextmanager
@@ -22,6 +24,24 @@ def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[[int
     ) as bar:
         task = bar.add_task(title, total=total)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def progress_lines(title: str) -> Iterator[Callable[[int, int], None]]:
+    """As `progress_bar`, for a log: a line for each tenth of the work, and between those if they are slow."""
+    start = time.monotonic()
+    last_line = start
+    tenths = 0
+
+    def advance(done: int, total: int) -> None:
+        nonlocal last_line, tenths
+        now = time.monotonic()
+        if 10 * done // total > tenths or now - last_line >= _LONGEST_SILENCE:
+            messages.print(f"{title}: {100 * done // total}% after {now - start:.0f} s")
+            last_line = now
+            tenths = 10 * done // total
+
+    yield advance
 
 
 def table_options(arguments: Namespace) -> TableOptions:

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 import reverie_brian as rb
-from reverie_brian.cli.common import messages, progress_bar, table_options
+from reverie_brian.cli.common import messages, progress_bar, progress_lines, table_options
 from reverie_brian.experiments.comparison import DEFAULT_DATA
 from reverie_brian.experiments.dataset import load_several
 from reverie_brian.io.files import staged
@@ -16,7 +16,8 @@ def run(arguments: Namespace) -> None:
     data = load_several(arguments.data or DEFAULT_DATA, arguments.traces, **table_options(arguments))
     for dataset in data:
         messages.print(dataset.reading)
-    with staged(arguments.out) as stage, progress_bar("Fits") as advance:  # a bad folder is refused first
+    show_progress = progress_bar if messages.is_terminal else progress_lines
+    with staged(arguments.out) as stage, show_progress("Fits") as advance:  # a bad folder is refused first
         comparison = rb.compare(
             arguments.rule,
             data,

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 
@@ -40,3 +42,12 @@ def test_predict_takes_presets_and_values_with_units(cli):
         "label,dw,sem,model",
         "Fit error E = 0.3482",
     )
+
+
+def test_compare_shows_its_progress_off_a_terminal(cli, tmp_path):
+    data = ("--data", "sjostrom2001_frequency")
+    status, out, err = cli("compare", "--rule", "pair", *data, "--no-cv", "--bootstrap", 0, "--out", tmp_path)
+    percents = [int(percent) for percent in re.findall(r"(?m)^Fits: (\d+)% after \d+ s$", err)]
+    assert (status, "Fits" in out) == (0, False)
+    assert {percent // 10 for percent in percents} >= set(range(1, 11))
+    assert percents == sorted(percents)
