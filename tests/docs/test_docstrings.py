@@ -16,7 +16,8 @@ PACKAGES = ["reverie_brian", "reverie_brian.report", "reverie_brian.tasks"]
 
 
 def is_ours(thing):
-    return getattr(thing, "__module__", "").startswith("reverie_brian")
+    module = getattr(thing, "__module__", None) or ""  # a built-in method has none
+    return module.startswith("reverie_brian")
 
 
 def top_level_names():
