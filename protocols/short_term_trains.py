@@ -1,7 +1,9 @@
 """A depressing synapse fades in a train and a facilitating one grows, both as the closed form says.
 
-Each of two sets of Tsodyks, Pawelzik and Markram 1998 gets 10 s of regular spikes at each rate. The rule is
-then fitted to the mossy fibre synapses of Chamberland et al. 2018, whose error bars are over sweeps.
+In the model of Tsodyks, Pawelzik and Markram 1998, each spike releases a share of the synapse's resources,
+which is U for the first spike. The paper's depressing and facilitating parameter sets each get 10 s of
+regular spikes at rates from 2 to 100 Hz. The rule is then fitted to the mossy fibre synapses of Chamberland
+et al. 2018, whose error bars are over recorded sweeps.
 """
 
 import numpy as np
@@ -12,7 +14,9 @@ import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, COLOURS, GREY, ORANGE, Claim, Outcome, panels
 
-RATES = np.array([2, 5, 10, 20, 40, 50, 100])
+REVISION = 2
+RATES = np.array([2, 5, 10, 20, 40, 50, 100])  # Hz
+AT_20_HZ = 3  # its place among them
 
 
 def responses(rule: rb.Rule, seconds: int, target: str) -> list[np.ndarray]:
@@ -37,17 +41,22 @@ def steady_state(rule: rb.Rule, rates: np.ndarray) -> np.ndarray:
 
 def run(target: str, seed: int, *, seconds: int = 10) -> Outcome:
     figure, axes = panels(3)
-    claims, tables, fine = [], [], np.geomspace(2, 100)
+    claims, tables = [], []
+    fine = np.geomspace(2, 100)
     for preset, colour, at_20_hz in (("depressing", BLUE, 0.1143), ("facilitating", ORANGE, 5.5162)):
         rule = rb.load_rule("short_term", preset)
         trains = responses(rule, seconds, target)
-        settled, theory = np.array([train[-1] for train in trains]), steady_state(rule, RATES)
+        firsts = [train[0] for train in trains]
+        settled = np.array([train[-1] for train in trains])
+        theory = steady_state(rule, RATES)
         claims += [
-            Claim.close(f"The {preset} synapse's first spike releases U", [t[0] for t in trains], 1, 1e-12),
-            Claim.close("It settles at the closed form", settled, theory, 1e-4),
-            Claim.close(f"At 20 Hz that is {at_20_hz} times the first response", settled[3], at_20_hz, 1e-4),
+            Claim.close(f"The {preset} synapse's first spike releases U", firsts, 1, 1e-12),
+            Claim.close(f"The {preset} synapse settles at the closed form", settled, theory, 1e-4),
+            Claim.close(
+                f"At 20 Hz that is {at_20_hz} times the first response", settled[AT_20_HZ], at_20_hz, 1e-4
+            ),
         ]
-        axes[0].plot(np.arange(1, 21), trains[3][:20], "o-", color=colour, label=preset.capitalize())
+        axes[0].plot(np.arange(1, 21), trains[AT_20_HZ][:20], "o-", color=colour, label=preset.capitalize())
         axes[1].plot(fine, steady_state(rule, fine), color=GREY)
         axes[1].plot(RATES, settled, "o", color=colour)
         tables.append(pd.DataFrame({"set": preset, "rate_hz": RATES, "response": settled, "theory": theory}))
@@ -56,10 +65,10 @@ def run(target: str, seed: int, *, seconds: int = 10) -> Outcome:
     fit = rb.fit("short_term", data, cross_validate=True, bootstrap=0, seed=seed, target=target)
     published = rb.predict(rb.load_rule("short_term", "mossy_fibre"), data, target=target)
     rows = data.table.assign(response=1 + fit.prediction["model"], measured=1 + data.table["dw"])
-    left = np.var(fit.prediction["held_out"] - rows["dw"]) / np.var(rows["dw"])
+    unexplained = np.var(fit.prediction["held_out"] - rows["dw"]) / np.var(rows["dw"])
     claims += [
         Claim.below("The fit's error is below that of the published fit", fit.error, rb.fit_error(published)),
-        Claim.above("It explains most of the variance in trains that it has not seen", 1 - left, 0.5),
+        Claim.above("It explains most of the variance in trains that it has not seen", 1 - unexplained, 0.5),
     ]
     for name, colour in zip(("20Hz", "100Hz"), COLOURS[2:], strict=False):
         train = rows[rows["train"] == name]
