@@ -1,10 +1,13 @@
 """Inhibitory STDP takes a network of 10,000 neurons to irregular firing near the target rate.
 
-Vogels et al. 2011, with the weights of the Brian example that a co-author wrote. The inhibition of the 8,000
-excitatory neurons starts at zero. In the first second it is frozen, which is the control: they fire fast and
-regularly. Rates and intervals are those of 200 of them. The rule aims at 3 Hz for independent spikes, and the
-rate settles nearer 4 Hz: inhibitory_balance measures such a bias. To save time, the learning rate is ten
-times the example's. At full size it is the example's, for ten times as long.
+This is the network of Vogels et al. 2011, with the weights of the Brian example that a co-author wrote. The
+inhibition of the 8,000 excitatory neurons starts at zero. In the first second it is frozen, which is the
+control: they fire fast and regularly. Then it learns. Rates and intervals are measured in 200 of the neurons,
+and irregularity is the coefficient of variation (CV) of a neuron's intervals. The rule aims at 3 Hz for
+independent spikes, and the rate settles nearer 4 Hz. The protocol `inhibitory_balance` measures such a bias.
+
+To save time, the learning rate is ten times the example's. At full size it is the example's, for ten times as
+long.
 """
 
 import numpy as np
@@ -18,7 +21,8 @@ from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels, plo
 
 SLOW = True
 FULL = {"eta": 0.001, "seconds": 600}
-WATCHED, LATE = 200, 10  # excitatory neurons, and the seconds at the end in which they are judged
+WATCHED = 200  # excitatory neurons
+LATE = 10  # the seconds at the end in which they are judged
 # Conductances are in units of the leak, 10 nS, through which 200 pA give 20 mV.
 NEURON = """
 dv/dt = (-60 * mV - v + 20 * mV - ge * v + gi * (-80 * mV - v)) / (20 * ms) : volt (unless refractory)
@@ -36,6 +40,7 @@ def irregularity(spikes: pd.DataFrame) -> pd.Series:
 def run(
     target: str, seed: int, *, eta: float = 0.01, rate: float = 3.0, seconds: int = 60, report: Report = None
 ) -> Outcome:
+    """`eta` is the learning rate, and `rate` the target in Hz."""
     rule = rb.load_rule("inhibitory", eta=eta, rho_0=rate * Hz, w0=0, w_max=10)
     with rb.Simulation(target, seed=seed) as simulation:
         spiking = {"threshold": "v > -50 * mV", "reset": "v = -60 * mV", "refractory": 5 * ms}

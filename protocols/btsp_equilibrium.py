@@ -1,8 +1,11 @@
 """Repeated plateaus take each weight to an equilibrium that depends on its timing, and not on its start.
 
-Each input fires in a bump of 40 Hz, at its own time before or after a plateau of 300 ms (Milstein et al.
-2021). One neuron's weights start weak and another's strong. With Q the integral of each q over a lap, the
-equilibrium is w_max k₊Q₊ / (k₊Q₊ + k₋Q₋).
+In behavioural timescale synaptic plasticity (BTSP), a plateau potential in the dendrite changes the synapses
+that are active within seconds of it (Milstein et al. 2021). In every lap, each input fires in a bump of 40
+Hz, at its own time before or after a plateau of 300 ms. One neuron's weights start weak and another's strong.
+The rule potentiates at the rate k₊q₊ and depresses at k₋q₋, where each q grows with the overlap of the
+input's trace and the plateau's. With Q the integral of q over a lap, the equilibrium is w_max k₊Q₊ / (k₊Q₊ +
+k₋Q₋).
 """
 
 import numpy as np
@@ -15,11 +18,10 @@ import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels, zero_line
 
-OFFSETS, WIDTH = (
-    np.linspace(-4, 3, 29),
-    0.85,
-)  # each bump's centre after the plateau's start, and its SD, in s
-LAP, STARTS = 20, (1, 4)  # the plateau comes in the middle of each lap, of so many seconds
+OFFSETS = np.linspace(-4, 3, 29)  # each bump's centre after the plateau's start, in s
+WIDTH = 0.85  # a bump's SD, in s
+LAP = 20  # seconds, with the plateau in the middle
+STARTS = (1, 4)  # the two neurons' first weights
 # An input spikes regularly, each time that the integral of its rate passes 1.
 INPUT = f"""
 dphase/dt = 40 * Hz * exp(-(t % ({LAP} * second) / second - {LAP / 2} - offset)**2 / (2 * {WIDTH}**2)) : 1
@@ -30,7 +32,8 @@ PLATEAU = f"plateau = int((t_in_timesteps + {LAP * 500}) % {LAP * 1000} < 300) :
 
 def strengths(rule: rb.Rule) -> tuple[np.ndarray, np.ndarray]:
     """k₊Q₊ and k₋Q₋, from the rates themselves."""
-    p, t = rule.values, np.arange(-LAP / 2, LAP / 2, 1e-3)
+    p = rule.values
+    t = np.arange(-LAP / 2, LAP / 2, 1e-3)
 
     def filtered(signal: np.ndarray, tau: float) -> np.ndarray:
         return np.asarray(lfilter([1 - np.exp(-1e-3 / tau)], [1, -np.exp(-1e-3 / tau)], signal))
@@ -39,10 +42,10 @@ def strengths(rule: rb.Rule) -> tuple[np.ndarray, np.ndarray]:
     overlap = filtered(bumps, p["tau_ET"]) * filtered((t >= 0) & (t < 0.3), p["tau_IS"])
 
     def strength(sign: str) -> np.ndarray:
-        value, none, full = (
+        value, at_none, at_full = (
             expit(2 * (x - p[f"theta_{sign}"]) / p[f"width_{sign}"]) for x in (overlap, 0, 1)
         )
-        return np.asarray(p[f"k_{sign}"] * np.sum((value - none) / (full - none), axis=1) * 1e-3)
+        return np.asarray(p[f"k_{sign}"] * np.sum((value - at_none) / (at_full - at_none), axis=1) * 1e-3)
 
     return strength("plus"), strength("minus")
 
@@ -57,21 +60,25 @@ def run(target: str, seed: int, *, laps: int = 40) -> Outcome:
         synapses.connect()
         synapses.set_weight_matrix(np.outer(STARTS, np.ones(len(OFFSETS))))
     (course,) = simulation.run(laps * LAP * second, record=[(synapses, "w")], every=LAP * second)
-    first, last = (course[lap].reshape(-1, 2).T for lap in (0, -1))
+    first = course[0].reshape(-1, 2).T  # the weights after one lap, as [neuron, input]
+    last = course[-1].reshape(-1, 2).T
 
     up, down = strengths(rule)
-    equilibrium, starts = rule.w_max * up / (up + down), np.array(STARTS)[:, None]
+    equilibrium = rule.w_max * up / (up + down)
+    starts = np.array(STARTS)[:, None]
     one_lap = up * (rule.w_max - starts) - down * starts
-    near = up + down > 0.15  # the others are still on their way after so many laps
+    is_settled = up + down > 0.15  # the others are still on their way after so many laps
     claims = [
         Claim.close(
             "One plateau changes each weight as the paper's integrals say", first - starts, one_lap, 0.05
         ),
-        Claim.close("Both neurons end at the closed form", last[:, near], equilibrium[near], 0.05),
+        Claim.close(
+            "Both neurons end at the closed form", last[:, is_settled], equilibrium[is_settled], 0.05
+        ),
         Claim.above(
             "Weak inputs potentiate even 2 s before the plateau", first[0, OFFSETS == -2], STARTS[0] + 0.5
         ),
-        Claim.below("Strong inputs depress, whatever their timing", first[1, near], STARTS[1]),
+        Claim.below("Strong inputs depress, whatever their timing", first[1, is_settled], STARTS[1]),
     ]
 
     figure, axes = panels(2)

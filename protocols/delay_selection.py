@@ -1,10 +1,13 @@
 """Pair STDP on many delays picks the one that matches a sequence's lag, and grows the lag rule's matrices.
 
-Every 40 ms, one random cue and one echo each spike. The echo stands for the cue of two ticks ago. Each pair
-of cells has a synapse for every axonal and every dendritic delay up to three ticks. An axonal delay just
-short of k ticks potentiates the pairs at lag k, and such a dendritic delay depresses the reverse pairs. With
-a narrow window, their sum is the lag rule's matrix for lag k. Synapses do not compete here, so other lags
-gain their chance share. In the control the echoes are shuffled.
+This protocol links pair STDP to the multi-lag network, whose rule keeps one matrix of weights for each lag.
+In every tick of 40 ms, one of four cue cells spikes at random, and so does the echo cell that stands for the
+cue of two ticks ago. Each pair of cells has a synapse for every axonal and every dendritic delay up to three
+ticks.
+
+An axonal delay just short of k ticks potentiates the pairs at lag k, and such a dendritic delay depresses the
+reverse pairs. With a narrow window, their sum is the lag rule's matrix for lag k. Synapses do not compete
+here, so other lags gain their chance share. In the control the echoes are shuffled.
 """
 
 import numpy as np
@@ -16,7 +19,10 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels, plot_lags, zero_line
 from reverie_brian.tasks import one_hot
 
-SYMBOLS, TICK, TAU, RATE = 4, 40, 2, 0.001  # times in ms
+SYMBOLS = 4
+TICK = 40  # ms
+TAU = 2  # the width of the STDP window, in ms
+RATE = 0.001  # the lag rule's learning rate
 LAGS = np.arange(1, 4)
 DELAYS = np.arange(-LAGS[-1] * TICK, LAGS[-1] * TICK + 1)  # axonal above zero, and dendritic below
 
@@ -37,24 +43,30 @@ def pair_weights(active: np.ndarray, target: str) -> np.ndarray:
     with rb.Simulation(target, dt=1 * ms) as simulation:
         cells = SpikeGeneratorGroup(2 * SYMBOLS, units, ticks * TICK * ms)
         delay, post, pre = np.indices((len(DELAYS), len(cells), len(cells))).reshape(3, -1)
-        axonal, dendritic = np.maximum([DELAYS[delay], -DELAYS[delay]], 0) * ms
+        axonal = np.maximum(DELAYS[delay], 0) * ms
+        dendritic = np.maximum(-DELAYS[delay], 0) * ms
         synapses = rb.PlasticSynapses(cells, cells, rule, axonal_delay=axonal, dendritic_delay=dendritic)
         synapses.connect(i=pre, j=post)
     simulation.run((len(active) + LAGS[-1] + 1) * TICK * ms)
     return np.reshape(synapses.w[:], (len(DELAYS), len(cells), len(cells)))
 
 
+def cue_to_echo(weights: np.ndarray, mapping: np.ndarray) -> np.ndarray:
+    """For each axonal delay, the mean weight from a cue's cell to its echo's."""
+    return np.asarray(weights[DELAYS >= 0][:, SYMBOLS + mapping, range(SYMBOLS)].mean(axis=1))
+
+
 def run(target: str, seed: int, *, ticks: int = 1000, lag: int = 2) -> Outcome:
     if lag not in LAGS:
         raise rb.InputError(f"lag must be from 1 to {LAGS[-1]}, since the delays reach no further.")
     rng = np.random.default_rng(seed)
-    cues, mapping = rng.integers(SYMBOLS, size=ticks), rng.permutation(SYMBOLS)
+    cues = rng.integers(SYMBOLS, size=ticks)
+    mapping = rng.permutation(SYMBOLS)  # each cue's echo
     echoes = mapping[np.roll(cues, lag)]
-    ordered, shuffled = (
-        np.hstack([one_hot(cues, SYMBOLS), one_hot(own, SYMBOLS)])
-        for own in (echoes, rng.permutation(echoes))
-    )
-    weights, control = pair_weights(ordered, target), pair_weights(shuffled, target)
+    ordered = np.hstack([one_hot(cues, SYMBOLS), one_hot(echoes, SYMBOLS)])
+    shuffled = np.hstack([one_hot(cues, SYMBOLS), one_hot(rng.permutation(echoes), SYMBOLS)])
+    weights = pair_weights(ordered, target)
+    control = pair_weights(shuffled, target)
     network = rb.LagNetwork(
         2 * SYMBOLS,
         len(LAGS),
@@ -65,11 +77,13 @@ def run(target: str, seed: int, *, ticks: int = 1000, lag: int = 2) -> Outcome:
     )
     network.run(ordered)
 
-    to_echo, to_shuffled = (
-        own[DELAYS >= 0][:, SYMBOLS + mapping, range(SYMBOLS)].mean(axis=1) for own in (weights, control)
-    )
-    axonal, dendritic = (weights[np.searchsorted(DELAYS, sign * (LAGS * TICK - 1))] for sign in (1, -1))
-    matrices, by_chance = axonal + dendritic, RATE * ticks / SYMBOLS**2
+    to_echo = cue_to_echo(weights, mapping)
+    to_shuffled = cue_to_echo(control, mapping)
+    just_short = LAGS * TICK - 1  # the delay that matches each lag
+    axonal = weights[np.searchsorted(DELAYS, just_short)]
+    dendritic = weights[np.searchsorted(DELAYS, -just_short)]
+    matrices = axonal + dendritic
+    by_chance = RATE * ticks / SYMBOLS**2
     claims = [
         Claim.close(
             "From a cue to its echo, the strongest delay is 1 ms short of the lag",

@@ -1,11 +1,13 @@
 """A reward that comes 1 to 3 s late finds one synapse among 80,000, and a reward at random times does not.
 
-Izhikevich 2007, as in the author's program: 1,000 neurons fire at about 1 Hz. One synapse starts at zero.
-Whenever its two neurons fire in order within 20 ms, and no reward is on its way, one is sent to every
-synapse. A run ends when that weight reaches its bound, or after an hour. The paper succeeds in most runs, and
-not in all. To save time, runs stop once the majority of five is settled. At full size, all of 20 runs are
-made. The control is the first run again, for as long, with rewards at random times and the same mean rate. By
-chance, a few dozen other synapses reach the bound too.
+This is the network of Izhikevich 2007, as in the author's program: 1,000 neurons fire at about 1 Hz, and
+their synapses learn by reward-modulated STDP. One chosen synapse starts at zero. Whenever its two neurons
+fire in order within 20 ms, and no reward is on its way, a reward is sent to every synapse. A run ends when
+the chosen weight reaches its bound, or after an hour. By chance, a few dozen other synapses reach the bound
+too. The control is the first run again, for as long, with rewards at random times and the same mean rate.
+
+The paper succeeds in most runs, and not in all. To save time, runs stop once the majority of five is settled.
+At full size, all of 20 runs are made.
 """
 
 from dataclasses import dataclass
@@ -29,7 +31,9 @@ from reverie_brian.report import (
 
 SLOW = True
 FULL = {"runs": 20, "fewest_runs": 20}
-STRETCH, W_MAX = 20, 4  # the weights are read after so many seconds
+STRETCH = 20  # the weights are read after so many seconds
+W_MAX = 4
+AT_BOUND = 0.99 * W_MAX
 CELL = "v : 1 \n u : 1 \n current : 1 \n last : second \n a : 1 (constant) \n d : 1 (constant)"
 STEP = """
 current += 13 * (rand() - 0.5)
@@ -38,6 +42,7 @@ v += 0.5 * ((0.04 * v + 5) * v + 140 - u + current)
 u += a * (0.2 * v - u)
 current = 0
 """
+# `first` and `then` are the last spikes of the chosen synapse's two neurons, and `due` is the reward's time.
 PAIRED = "t - then < 1.5 * ms and first < then and then - first < 20.5 * ms and due < t"
 
 
@@ -47,12 +52,28 @@ class Run:
     others: np.ndarray  # all the other weights, at the end
     rewards: int
 
+    @property
+    def chosen(self) -> np.ndarray:
+        """The chosen synapse's weight at each of the times."""
+        return self.courses[:, 0]
 
-def simulate(seconds: int, target: str, seed: int, report: Report, random_rate: float | None = None) -> Run:
+    @property
+    def times(self) -> np.ndarray:
+        """In seconds."""
+        return STRETCH * np.arange(len(self.courses))
+
+
+def simulate(
+    rule: rb.Rule, seconds: int, target: str, seed: int, report: Report, random_rate: float | None = None
+) -> Run:
+    """With a `random_rate`, in Hz, rewards come at random in place of being earned."""
     with rb.Simulation(target, dt=1 * ms, seed=seed) as simulation:
         cells = NeuronGroup(1000, CELL, threshold="v >= 30", reset="v = -65; u += d; last = t")
-        cells.v, cells.u, cells.last = -65, -13, -1 * second
-        cells.a, cells.d = np.repeat([0.02, 0.1], [800, 200]), np.repeat([8, 2], [800, 200])
+        cells.v = -65
+        cells.u = -13
+        cells.last = -1 * second
+        cells.a = np.repeat([0.02, 0.1], [800, 200])  # 800 are excitatory, and 200 inhibitory
+        cells.d = np.repeat([8, 2], [800, 200])
         cells.run_regularly(STEP, when="end")
         Synapses(cells[800:], cells[:800], on_pre="current -= 1").connect(
             j="k for k in sample(800, size=100)"
@@ -69,11 +90,11 @@ def simulate(seconds: int, target: str, seed: int, report: Report, random_rate: 
         )
         watcher.due = -1 * second
         watcher.run_on_event("paired", "due = t + (1 + 2 * rand()) * second")
-        rule = rb.load_rule("reward", w0=1, w_max=W_MAX)
         synapses = rb.PlasticSynapses(
             cells[:800], cells, rule, on_pre="current += w", inputs={"reward": watcher}
         )
         synapses.connect(j="k for k in sample(1000, size=100)")
+        # The chosen synapse is the first between two different excitatory neurons.
         chosen = np.flatnonzero((synapses.j[:] < 800) & (synapses.j[:] != synapses.i[:]))[0]
         synapses.w[chosen] = 0
         watcher.first = linked_var(cells, "last", index=[int(synapses.i[chosen])])
@@ -81,7 +102,7 @@ def simulate(seconds: int, target: str, seed: int, report: Report, random_rate: 
         rewards = SpikeMonitor(watcher)
     shown = [chosen, *range(800, len(synapses), 1600)]
     courses = [synapses.w[shown]]
-    while len(courses) <= seconds / STRETCH and courses[-1][0] < 0.99 * W_MAX:
+    while len(courses) <= seconds / STRETCH and courses[-1][0] < AT_BOUND:
         simulation.run(STRETCH * second)
         courses.append(synapses.w[shown])
         if callable(report):
@@ -92,53 +113,52 @@ def simulate(seconds: int, target: str, seed: int, report: Report, random_rate: 
 def run(
     target: str, seed: int, *, seconds: int = 3600, runs: int = 5, fewest_runs: int = 1, report: Report = None
 ) -> Outcome:
-    seeds, made, found = (
-        np.random.default_rng(seed).integers(2**31, size=runs).tolist(),
-        list[Run](),
-        list[bool](),
-    )
-    for own_seed in seeds:
-        made.append(simulate(seconds, target, own_seed, report))
-        found.append(bool(made[-1].courses[-1, 0] >= 0.99 * W_MAX))
-        if len(made) >= fewest_runs and max(sum(found), len(found) - sum(found)) > runs / 2:
+    """After `fewest_runs`, it stops as soon as more than half of `runs` have succeeded, or have failed."""
+    rule = rb.load_rule("reward", w0=1, w_max=W_MAX)
+    seeds = np.random.default_rng(seed).integers(2**31, size=runs).tolist()
+    earned: list[Run] = []
+    successes = 0
+    for run_seed in seeds:
+        earned.append(simulate(rule, seconds, target, run_seed, report))
+        if earned[-1].chosen[-1] >= AT_BOUND:
+            successes += 1
+        failures = len(earned) - successes
+        if len(earned) >= fewest_runs and max(successes, failures) > runs / 2:
             break
-    first = made[0]
-    lasted = STRETCH * (len(first.courses) - 1)
-    control = simulate(lasted, target, seeds[0], report, first.rewards / lasted)
-    rivals = [np.mean(own.others >= own.courses[-1, 0]) for own in made]
+    first = earned[0]
+    lasted = int(first.times[-1])
+    control = simulate(rule, lasted, target, seeds[0], report, random_rate=first.rewards / lasted)
+
+    rivals = [np.mean(result.others >= result.chosen[-1]) for result in earned]
     claims = [
-        Claim.above("In most runs the chosen synapse goes from zero to its bound", np.mean(found), 0.5),
+        Claim.above(
+            "In most runs the chosen synapse goes from zero to its bound", successes / len(earned), 0.5
+        ),
         Claim.below(
             "In the median run, under one other synapse in 200 is then as strong", np.median(rivals), 0.005
         ),
-        Claim.below(
-            "With rewards at random times it does not get there", control.courses[:, 0], 0.99 * W_MAX
-        ),
+        Claim.below("With rewards at random times it does not get there", control.chosen, AT_BOUND),
     ]
 
-    figure, (earned, random, every_run, spread) = panels(2, 2, height=2)
-    times = [STRETCH * np.arange(len(own.courses)) for own in (*made, control)]
-    for ax, own, at, title in (
-        (earned, first, times[0], "Earned rewards"),
-        (random, control, times[-1], "Random rewards"),
-    ):
-        plot_weight_courses(ax, at * second, own.courses, marked=[0]).set(
-            title=f"{title}: the chosen synapse, and 50 others", ylim=(0, 1.03 * W_MAX)
-        )
-    for own, at in zip(made, times, strict=False):
-        every_run.plot(at, own.courses[:, 0], color=ORANGE, linewidth=0.9)
-    every_run.plot(times[-1], control.courses[:, 0], color=BLUE, label="Random rewards")
+    figure, (with_earned, with_random, every_run, spread) = panels(2, 2, height=2)
+    for ax, result, title in ((with_earned, first, "Earned"), (with_random, control, "Random")):
+        plot_weight_courses(ax, result.times * second, result.courses, marked=[0])
+        ax.set(title=f"{title} rewards: the chosen synapse, and 50 others", ylim=(0, 1.03 * W_MAX))
+    for result in earned:
+        every_run.plot(result.times, result.chosen, color=ORANGE, linewidth=0.9)
+    every_run.plot(control.times, control.chosen, color=BLUE, label="Random rewards")
     every_run.set(title="The chosen synapse in each run", xlabel="Time (s)", ylabel="Weight")
     every_run.legend(loc="upper left")
-    plot_weight_histogram(spread, first.others, marked=first.courses[-1, 0]).set(
-        title="All synapses at the end of the first run", yscale="log"
-    )
-    names = [*map(str, range(len(made))), "control"]
+    plot_weight_histogram(spread, first.others, marked=first.chosen[-1])
+    spread.set(title="All synapses at the end of the first run", yscale="log")
+    named = {str(number): result for number, result in enumerate(earned)} | {"control": control}
     tables = [
-        pd.DataFrame({"run": name, "time_s": at, "weight": own.courses[:, 0], "rewards": own.rewards})
-        for name, at, own in zip(names, times, (*made, control), strict=True)
+        pd.DataFrame(
+            {"run": name, "time_s": result.times, "weight": result.chosen, "rewards": result.rewards}
+        )
+        for name, result in named.items()
     ]
-    return Outcome(claims, figure, pd.concat(tables), {"rule": rb.load_rule("reward", w0=1, w_max=W_MAX)})
+    return Outcome(claims, figure, pd.concat(tables), {"rule": rule})
 
 
 if __name__ == "__main__":

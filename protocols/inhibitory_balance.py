@@ -1,9 +1,10 @@
 """Inhibitory STDP brings a neuron's rate near its target, whatever its excitatory drive.
 
-Each neuron has 200 plastic inhibitory inputs at 10 Hz, which start at zero (Vogels et al. 2011). The rule
-sees the rate through its window: each pair of an input and an output spike counts exp(−|Δt| / τ) / 2τ, and
-the sum for one input spike settles at ρ₀. For independent spikes that is the plain rate. But an input's own
-spike makes the next output spike less likely, so the plain rate settles somewhat higher.
+Nine neurons have three excitatory drives and three target rates ρ₀. Each has 200 plastic inhibitory inputs at
+10 Hz, whose weights start at zero (Vogels et al. 2011). The rule sees a neuron's rate through its window:
+each pair of an input and an output spike counts exp(−|Δt| / τ) / 2τ, and the sum for one input spike settles
+at ρ₀. For independent spikes that is the plain rate. But an input's own spike makes the next output spike
+less likely, so the plain rate settles somewhat higher.
 """
 
 import numpy as np
@@ -16,7 +17,11 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import COLOURS, Claim, Outcome, panels
 
 REVISION = 2
-TARGETS, DRIVES, DT = [3, 5, 10], [20, 30, 40], 0.5 * ms  # in Hz, mV
+TARGETS = [3, 5, 10]  # Hz
+DRIVES = [20, 30, 40]  # mV
+DT = 0.5 * ms
+BIN_SECONDS = 5  # over which each rate is measured
+BIN_STEPS = 10_000
 NEURON = """
 dv/dt = (-60 * mV - v + drive + gi * (-80 * mV - v)) / (20 * ms)
         + 2 * mV * xi / sqrt(10 * ms) : volt (unless refractory)
@@ -40,30 +45,38 @@ def rate_in_window(pre: np.ndarray, post: np.ndarray, tau: float, first: int) ->
 
 
 def run(target: str, seed: int, *, inputs: int = 200, seconds: float = 200.0) -> Outcome:
-    rule, size, probes = rb.load_rule("inhibitory", eta=0.005), len(DRIVES), []
+    rule = rb.load_rule("inhibitory", eta=0.005)
+    size = len(DRIVES)  # of the group for each target
+    probes = []
     with rb.Simulation(target, dt=DT, seed=seed) as simulation:
         sources = simulation.add(PoissonGroup(inputs, 10 * Hz))
         spiking = {"threshold": "v > -50 * mV", "reset": "v = -60 * mV; fired += 1", "refractory": 5 * ms}
         neurons = simulation.add(NeuronGroup(size * len(TARGETS), NEURON, method="euler", **spiking))
-        neurons.v, neurons.drive = -60 * mV, np.tile(DRIVES, len(TARGETS)) * mV
+        neurons.v = -60 * mV
+        neurons.drive = np.tile(DRIVES, len(TARGETS)) * mV
         for k, rate in enumerate(TARGETS):
-            own = neurons[k * size : (k + 1) * size]
+            group = neurons[k * size : (k + 1) * size]
             synapses = rb.PlasticSynapses(
-                sources, own, rule.replace(rho_0=rate * Hz), on_pre="gi += 0.03 * w"
+                sources, group, rule.replace(rho_0=rate * Hz), on_pre="gi += 0.03 * w"
             )
             simulation.add(synapses).connect()
             probes.append((synapses, "w"))
-        sent, emitted = (simulation.add(SpikeMonitor(group)) for group in (sources, neurons))
-    fired, *courses = simulation.run(seconds * second, record=[(neurons, "fired"), *probes], every=10_000)
-    rates = np.diff(fired, axis=0, prepend=0) / 5
-    times, goals = 5 * np.arange(len(rates)) + 2.5, np.repeat(TARGETS, size)
-    half, steps, tau = len(rates) // 2, 10_000 * len(rates), rule.values["tau"]
+        sent = simulation.add(SpikeMonitor(sources))
+        emitted = simulation.add(SpikeMonitor(neurons))
+    fired, *courses = simulation.run(seconds * second, record=[(neurons, "fired"), *probes], every=BIN_STEPS)
+
+    rates = np.diff(fired, axis=0, prepend=0) / BIN_SECONDS
+    times = BIN_SECONDS * (np.arange(len(rates)) + 0.5)
+    goals = np.repeat(TARGETS, size)  # each neuron's target
+    half = len(rates) // 2  # the neurons are judged on the second half of the run
     settled = rates[half:].mean(axis=0)
-    pre, post = counts(sent, steps, 1), counts(emitted, steps, len(goals))
-    seen = rate_in_window(pre, post, tau, 10_000 * half)
+    pre = counts(sent, BIN_STEPS * len(rates), 1)
+    post = counts(emitted, BIN_STEPS * len(rates), len(goals))
+    tau = rule.values["tau"]
+    seen = rate_in_window(pre, post, tau, BIN_STEPS * half)
     # Summed over the spikes, the rule says that Δw = 2τη (seen − ρ₀) for each input spike.
     growth = np.concatenate([(w[-1] - w[half - 1]).reshape(inputs, size).sum(axis=0) for w in courses])
-    drift = growth / (2 * tau * rule.eta * pre[:, 10_000 * half :].sum())
+    drift = growth / (2 * tau * rule.eta * pre[:, BIN_STEPS * half :].sum())
     noise = 3 / np.sqrt(goals.sum() * seconds / 2)  # three SDs of a Poisson count of the output spikes
     claims = [
         Claim.above("At first every neuron fires at over twice its target", rates[0] / goals, 2),
@@ -76,13 +89,8 @@ def run(target: str, seed: int, *, inputs: int = 200, seconds: float = 200.0) ->
 
     figure, (course, ends) = panels(2, width_ratios=[3, 2])
     for rate, colour in zip(TARGETS, COLOURS, strict=False):
-        course.plot(
-            times,
-            rates[:, goals == rate],
-            color=colour,
-            linewidth=0.8,
-            label=[f"ρ₀ = {rate} Hz", *["_"] * (size - 1)],
-        )
+        lines = course.plot(times, rates[:, goals == rate], color=colour, linewidth=0.8)
+        lines[0].set_label(f"ρ₀ = {rate} Hz")
         ends.plot(DRIVES, settled[goals == rate], "o", color=colour, markerfacecolor="none")
         ends.plot(DRIVES, seen[goals == rate], "o", color=colour)
         for ax in (course, ends):

@@ -1,8 +1,9 @@
 """Arithmetic fails, because each lag's association is marginal.
 
-The network learns every line of "a + b = answer" (mod 5) with K = 4, so both operands are in reach. Each
-operand goes with each answer equally often, so no matrix can prefer one. An answer that depends on one
-operand alone is learned perfectly.
+A marginal association links the answer to one earlier symbol, whatever the others were. The network learns
+every line of "a + b = answer" (mod 5) with K = 4 lags, so both operands are in reach. But each operand goes
+with each answer equally often, so no matrix can prefer one. In the control the answer depends on one operand
+alone, and is learned perfectly.
 """
 
 import numpy as np
@@ -25,12 +26,12 @@ def run(target: str, seed: int, *, epochs: int = 20) -> Outcome:
     for name, task in TASKS.items():
         net = learn(rb.LagNetwork(7, 4, connection_decay=0, target=target), task.epochs(epochs, seed))
         rows.append((name, last_symbol_accuracy(net, task.trials, task.n_answers)))
-        weights.append(net.lag_connections[3, :5, :5])
+        weights.append(net.lag_connections[3, :5, :5])  # lag 4 reaches from a to the answer
     table = pd.DataFrame(rows, columns=["answer", "accuracy"])
     claims = [
         Claim.close("Addition stays at chance", table["accuracy"][0], task.chance, 1e-12),
         Claim.close("The weights from a to the answer are flat", np.ptp(weights[0]), 0, 1e-12),
-        Claim.close("An answer that depends on a alone is learned", table["accuracy"][1], 1, 0),
+        Claim.same("An answer that depends on a alone is learned", table["accuracy"][1], 1),
     ]
 
     plot_lags(maps, np.array(weights), range(5))

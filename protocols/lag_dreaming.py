@@ -1,7 +1,8 @@
 """Dreaming replays a learned sequence, and with K > 1 it gets past a shared symbol.
 
-Two sequences cross at X: A B C X D E F and G H I X J K L. From its first symbol alone the network runs
-freely. With one lag it cannot know at X which sequence it is in.
+To dream, the network gets one symbol as a cue, and then runs on its own predictions. It has learned two
+sequences that cross at X: A B C X D E F and G H I X J K L. With one lag (K = 1) it cannot know at X which
+sequence it is in. With three, it still sees the symbols before X.
 """
 
 import numpy as np
@@ -12,13 +13,15 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import ORANGE, Claim, Outcome, panels
 from reverie_brian.tasks import hits, learn, one_hot
 
-SEQUENCES, SYMBOLS = ["ABCXDEF", "GHIXJKL"], "ABCDEFXGHIJKL"
+SEQUENCES = ["ABCXDEF", "GHIXJKL"]
+SYMBOLS = "ABCDEFXGHIJKL"
 
 
 def run(target: str, seed: int, *, rounds: int = 50) -> Outcome:
     sequences = np.array([[SYMBOLS.index(symbol) for symbol in sequence] for sequence in SEQUENCES])
     figure, axes = panels(2, height=2.7, sharey=True)
-    scores, tables = {}, []
+    scores = {}  # for each depth, the accuracy at each tick after the cue
+    tables = []
     for ax, depth in zip(axes, (1, 3), strict=True):
         net = rb.LagNetwork(len(SYMBOLS), depth, connection_decay=0, target=target)
         learn(net, sequences.tolist() * rounds)
@@ -38,9 +41,9 @@ def run(target: str, seed: int, *, rounds: int = 50) -> Outcome:
     figure.colorbar(image, ax=axes, label="Prediction, relative to the tick's largest")
 
     claims = [
-        Claim.close("K = 1 replays both sequences as far as X", scores[1][:3], 1, 0),
+        Claim.same("K = 1 replays both sequences as far as X", scores[1][:3], 1),
         Claim.close("K = 1 is at chance between the two after X", scores[1][3:], 0.5, 0),
-        Claim.close("K = 3 replays both sequences to the end", scores[3], 1, 0),
+        Claim.same("K = 3 replays both sequences to the end", scores[3], 1),
     ]
     return Outcome(
         claims, figure, pd.concat(tables), {"sequences": SEQUENCES, "rounds": rounds, "gain": net.gain}

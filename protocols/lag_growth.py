@@ -1,8 +1,10 @@
 """Growth and propagation rise K-fold unless the rate is divided by K, and feedback runs away to the cap.
 
-The network learns a cycle of 32 symbols. The source expects both to rise about K-fold at equal rates for
-each lag. That holds only while the network does not learn from its own predictions: when it does, they
-rise faster, and only the cap stops the activations. This is why encoding_gain is 0 by default.
+A network with K lags learns a cycle of 32 symbols. Growth is the summed size of its weights, and propagation
+is the strength of its prediction. The original specification, the design document that this model comes from,
+expects both to rise about K-fold if each lag learns at the full rate. That holds only while the network does
+not learn from its own predictions. With such feedback they rise faster, and only the cap stops the
+activations. This is why `encoding_gain`, which sets that feedback, is 0 by default.
 """
 
 import numpy as np
@@ -13,25 +15,30 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREEN, GREY, Claim, Outcome, panels
 
 DEPTHS = np.array([1, 2, 3, 4, 6])
+FEEDBACK, EQUAL, DIVIDED = "Equal rates, with feedback", "Equal rates", "Divided by K"
+CASES = (FEEDBACK, EQUAL, DIVIDED)
+FEEDBACK_GAIN = 0.5
 
 
 def run(
     target: str, seed: int, *, n_cells: int = 32, rate: float = 0.01, rounds: int = 10, long: int = 100
 ) -> Outcome:
-    cycle, rows = np.eye(n_cells), []
+    """Growth is measured after `rounds` of the cycle, and the runaway is followed for `long` rounds."""
+    cycle = np.eye(n_cells)
+    rows = []
     for depth in DEPTHS.tolist():
-        cases: dict[str, dict] = {
-            "Equal rates, with feedback": {"stdp_learning_rate": [rate] * depth, "encoding_gain": 0.5},
-            "Equal rates": {"stdp_learning_rate": [rate] * depth},
-            "Divided by K": {"stdp_learning_rate": rate},
-        }
-        for case, parameters in cases.items():
-            net = rb.LagNetwork(n_cells, depth, connection_decay=0, target=target, **parameters)
+        for case in CASES:
+            rates = rate if case == DIVIDED else [rate] * depth  # a single number is shared among the lags
+            net = rb.LagNetwork(n_cells, depth, stdp_learning_rate=rates, connection_decay=0, target=target)
+            if case == FEEDBACK:
+                net = net.replace(encoding_gain=FEEDBACK_GAIN)
             net.run(np.tile(cycle, (rounds, 1)))
-            rows.append((case, depth, np.abs(net.lag_connections).sum(), net.predict(cycle)[-2].max()))
+            growth = np.abs(net.lag_connections).sum()
+            propagation = net.predict(cycle)[-2].max()
+            rows.append((case, depth, growth, propagation))
     table = pd.DataFrame(rows, columns=["case", "K", "growth", "propagation"])
     courses = {}
-    for gain in (0.5, 0):
+    for gain in (FEEDBACK_GAIN, 0):
         net = rb.LagNetwork(n_cells, connection_decay=0, encoding_gain=gain, target=target)
         courses[gain] = net.run(np.tile(cycle, (long, 1))).reshape(long, -1).max(axis=1)
 
@@ -39,7 +46,7 @@ def run(
     claims = []
     for ax, measure in zip(axes, ("growth", "propagation"), strict=False):
         table[measure] /= table.groupby("case")[measure].transform("first")
-        feedback, equal, divided = (table[measure][table["case"] == case].to_numpy() for case in cases)
+        feedback, equal, divided = (table[measure][table["case"] == case].to_numpy() for case in CASES)
         edge = DEPTHS.max() / (n_cells * rounds)  # the first K ticks have no history
         claims += [
             Claim.close(f"Equal rates: {measure} is K-fold", equal / DEPTHS, 1, edge),
@@ -47,7 +54,7 @@ def run(
             Claim.above(f"With feedback: {measure} is more than K-fold", (feedback / DEPTHS)[1:], 1 + edge),
         ]
         ax.plot(DEPTHS, DEPTHS, color=GREY, linewidth=0.8, label="K-fold")
-        for case, values, marker in zip(cases, (feedback, equal, divided), "^os", strict=True):
+        for case, values, marker in zip(CASES, (feedback, equal, divided), "^os", strict=True):
             ax.plot(DEPTHS, values, marker, label=case)
         ax.set(
             xlabel="Lags, K", ylabel=f"{measure.capitalize()}, relative to K = 1", xticks=DEPTHS, ylim=(0, 13)
@@ -56,11 +63,11 @@ def run(
     claims += [
         Claim.close(
             "With feedback the activations run away, and stop at the cap",
-            [courses[0.5].max(), courses[0.5][-1]],
+            [courses[FEEDBACK_GAIN].max(), courses[FEEDBACK_GAIN][-1]],
             2,
             0,
         ),
-        Claim.close("Without it they stay at the input", courses[0], 1, 0),
+        Claim.same("Without it they stay at the input", courses[0], 1),
     ]
     for (gain, course), colour in zip(courses.items(), (BLUE, GREEN), strict=True):
         axes[2].plot(np.arange(1, long + 1), course, color=colour, label=f"encoding_gain = {gain}")
@@ -68,8 +75,8 @@ def run(
     axes[2].set(xlabel="Rounds of the cycle", ylabel="Largest activation", ylim=(0, 2.2))
     axes[2].legend(loc="lower right")
     runaway = [
-        pd.DataFrame({"case": f"encoding_gain = {g}", "round": range(1, long + 1), "activation": c})
-        for g, c in courses.items()
+        pd.DataFrame({"case": f"encoding_gain = {gain}", "round": range(1, long + 1), "activation": course})
+        for gain, course in courses.items()
     ]
     return Outcome(
         claims, figure, pd.concat([table, *runaway]), {"n_cells": n_cells, "rate": rate, "rounds": rounds}

@@ -1,7 +1,8 @@
 """There are K matrices, and each holds the pairs at its own lag.
 
-After A B C A B C …, lag 1 holds A→B and lag 2 holds A→C. Lag 3 stays empty: there each symbol meets
-itself, and an antisymmetric rule cannot learn a repeat. For the same reason A B A B … cancels.
+A network with K = 3 lags sees A B C A B C …, one symbol in each tick. Its matrix for lag 1 then holds A→B,
+and that for lag 2 holds A→C. The rule is antisymmetric: what it adds to A→B it takes from B→A. So lag 3 stays
+empty, because there each symbol meets itself. For the same reason A B A B … cancels.
 """
 
 import pandas as pd
@@ -17,16 +18,13 @@ A, B, C = range(3)
 def run(target: str, seed: int, *, rounds: int = 10) -> Outcome:
     net = rb.LagNetwork(3, 3, connection_decay=0, target=target)
     net.run(one_hot([A, B, C] * rounds, 3))
-    w, step = net.lag_connections, net.stdp_learning_rate / net.stdp_lags
+    w = net.lag_connections  # as [lag − 1, later symbol, earlier symbol]
+    step = net.stdp_learning_rate / net.stdp_lags
     alternating = rb.LagNetwork(2, 3, connection_decay=0, target=target)
     alternating.run(one_hot([A, B] * rounds + [A], 2))
+    shape = rb.LagNetwork(5, 4, target=target).lag_connections.shape
     claims = [
-        Claim.close(
-            "lag_connections has shape (K, n, n)",
-            rb.LagNetwork(5, 4, target=target).lag_connections.shape,
-            (4, 5, 5),
-            0,
-        ),
+        Claim.same("lag_connections has shape (K, n, n)", shape, (4, 5, 5)),
         Claim.close("Lag 1 holds A→B, one step for each round", w[0, B, A], rounds * step, 1e-12),
         Claim.close("Lag 2 holds A→C, one step for each round", w[1, C, A], rounds * step, 1e-12),
         Claim.close("Each reverse weight is the negative", w, -w.transpose(0, 2, 1), 1e-12),

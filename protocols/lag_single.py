@@ -1,7 +1,9 @@
 """With K = 1 the multi-lag rule is the single-lag rule.
 
-Each A followed by B adds the learning rate to the weight from A to B, which then decays, so the weight is
-a geometric series. On graded random input, the only matrix at K = 1 equals the first matrix at K = 3.
+With one lag, the network learns only which symbol comes next. Each A followed by B adds the learning rate to
+the weight from A to B, which then decays, so the weight is a geometric series. A second check gives the same
+graded random input to networks with K = 1 and K = 3 lags. The only matrix of the first must equal the
+second's matrix for lag 1.
 """
 
 import numpy as np
@@ -12,13 +14,17 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, Claim, Outcome, panels
 from reverie_brian.tasks import one_hot
 
+A, B, C = range(3)
+
 
 def run(target: str, seed: int, *, rate: float = 0.03, decay: float = 0.01, rounds: int = 100) -> Outcome:
-    net, weights = rb.LagNetwork(3, 1, stdp_learning_rate=rate, connection_decay=decay, target=target), []
+    net = rb.LagNetwork(3, 1, stdp_learning_rate=rate, connection_decay=decay, target=target)
+    weights = []
     for _ in range(rounds):
-        net.run(one_hot([2, 0, 1], 3))
-        weights.append(net.connections[1, 0])
-    counts, kept = np.arange(1, rounds + 1), (1 - decay) ** 3
+        net.run(one_hot([C, A, B], 3))
+        weights.append(net.connections[B, A])
+    counts = np.arange(1, rounds + 1)
+    kept = (1 - decay) ** 3  # the share of a weight that outlasts one round
     series = rate * (1 - kept**counts) / (1 - kept)
 
     inputs = np.random.default_rng(seed).random((500, 12))

@@ -1,16 +1,17 @@
 """No one rule explains every experiment: a table of which explain which, on held-out protocols.
 
-Every built-in rule is fitted to every built-in data set, in each of its forms. The form that ranks highest is
-refitted with each protocol left out in turn, or each train of pulses. A cell shows how much of the error of
-predicting no change it removes on what was left out. The two Sjöström frequency sets hold the same
-measurements. Searches stop at 256 starts, which cuts only the calcium rule's short.
+Every built-in rule is fitted to every built-in data set, in each of its forms, such as its ways of pairing
+spikes. The form that ranks highest is then tested on data that it has not seen: it is refitted with each
+stimulation protocol left out in turn, or each train of pulses. A cell shows how much of the error on what was
+left out the rule removes, compared with predicting no change. The two Sjöström frequency sets hold the same
+measurements. Each fit searches from at most 256 starting points, which cuts only the calcium rule's search
+short.
 """
 
 import pandas as pd
 
 import reverie_brian as rb
 from reverie_brian.cli import run_as_script
-from reverie_brian.errors import InputError
 from reverie_brian.report import Claim, Outcome, panels, plot_leaderboard
 
 SLOW = True
@@ -41,12 +42,14 @@ def claims_on(data: str, explained: pd.Series) -> list[Claim]:
 
 def run(target: str, seed: int, *, most_starts: int = 256, rules: str = "", data: str = "") -> Outcome:
     """`rules` and `data` list names, with commas between them. An empty list takes all that are built in."""
-    fitted, sets = rules.replace(",", " ").split(), data.replace(",", " ").split() or rb.built_in_data()
-    if fitted and (missing := [name for name in CLAIMED_RULES if name not in fitted]):
-        raise InputError(f"The leaderboard's claims also need {', '.join(missing)}.")
+    rule_names = rules.replace(",", " ").split()
+    data_names = data.replace(",", " ").split() or rb.built_in_data()
+    missing = [name for name in CLAIMED_RULES if name not in rule_names]
+    if rule_names and missing:
+        raise rb.InputError(f"The leaderboard's claims also need {', '.join(missing)}.")
     comparisons = (
-        rb.compare(fitted, name, bootstrap=0, most_starts=most_starts, seed=seed, target=target)
-        for name in sets
+        rb.compare(rule_names, name, bootstrap=0, most_starts=most_starts, seed=seed, target=target)
+        for name in data_names
     )
     table = pd.concat(map(rb.leaderboard, comparisons), ignore_index=True)
     explained = table.pivot(index="data", columns="rule", values="explained")

@@ -1,8 +1,9 @@
 """Potentiation grows with pairing frequency, which the triplet rule captures and the pair rule cannot.
 
-Sixty pairs at ±10 ms, repeated at 0.1 to 50 Hz, against the measurements of Sjöström, Turrigiano and
-Nelson 2001. The triplet rule has the parameters of Pfister and Gerstner 2006, and the pair rule the
-amplitudes that fit these data best.
+Sixty pairs of spikes, +10 or −10 ms apart, are repeated at 0.1 to 50 Hz. The changes in weight are set
+against the measurements of Sjöström, Turrigiano and Nelson 2001. The triplet rule has the parameters of
+Pfister and Gerstner 2006, and the pair rule the amplitudes that fit these data best. The error E is the mean
+square of a rule's misses, each in units of its measurement's standard error (SEM).
 """
 
 import numpy as np
@@ -26,7 +27,8 @@ def run(target: str, seed: int, *, rounding: float = 0.04) -> Outcome:
     errors = {name: rb.fit_error(rb.predict(rule, DATA, target=target)) for name, rule in rules.items()}
     frequencies = np.append(0.1, np.arange(1.0, 51))
     figure, axes = panels(2, sharey=True)
-    tables, rise = [], {}
+    tables = []
+    rise = {}  # from the lowest frequency to the highest, for each rule and Δt
 
     for ax, (name, rule) in zip(axes, rules.items(), strict=True):
         for dt, colour in ((10, BLUE), (-10, ORANGE)):
@@ -54,7 +56,8 @@ def run(target: str, seed: int, *, rounding: float = 0.04) -> Outcome:
         for preset, published in PUBLISHED_ERRORS.items()
     ]
     low, high = data.set_index("label").loc[["0.1Hz_dt+10", "50Hz_dt+10"]].itertuples()
-    measured_rise, sem = high.dw - low.dw, np.hypot(low.sem, high.sem)
+    measured_rise = high.dw - low.dw
+    sem = np.hypot(low.sem, high.sem)
     claims += [
         Claim.close(
             "Triplet: the rise from 0.1 to 50 Hz is the measured one", rise["Triplet", 10], measured_rise, sem

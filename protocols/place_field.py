@@ -1,10 +1,11 @@
 """One plateau makes a place field by BTSP, where pair STDP makes none.
 
-After Milstein et al. 2021. An animal runs laps of a circular track at 25 cm/s, and 200 Poisson inputs each
-peak at 40 Hz in their own place. Two silent neurons get a plateau of 300 ms in the middle of one lap, which
-makes both fire a burst. Their synapses go on learning in every lap. BTSP strengthens the inputs of the
-seconds around the plateau, and more those before it. Pair STDP, at ten times its default amplitudes, sees
-only the burst and makes no field.
+This follows Milstein et al. 2021 on behavioural timescale synaptic plasticity (BTSP). An animal runs laps of
+a circular track at 25 cm/s, and 200 Poisson inputs each peak at 40 Hz in their own place. Two silent neurons
+get a plateau potential of 300 ms in the middle of one lap, which makes both fire a burst. Their synapses go
+on learning in every lap. BTSP strengthens the inputs of the seconds around the plateau, and more those before
+it, so the neuron then fires in that part of the track: it has a place field. The control has pair STDP, at
+ten times its default amplitudes. It sees only the burst, and makes no field.
 """
 
 import numpy as np
@@ -15,7 +16,10 @@ import reverie_brian as rb
 from reverie_brian.cli import run_as_script
 from reverie_brian.report import BLUE, GREY, ORANGE, Claim, Outcome, panels
 
-LAP, SPEED, BINS, BEFORE = 7.5, 25, 30, 4  # s, cm/s, places on the track, and laps before the plateau's
+LAP = 7.5  # s
+SPEED = 25  # cm/s
+BINS = 30  # places on the track
+BEFORE = 4  # laps before the one with the plateau
 # Each field is a Gaussian with an SD of 0.6 s, or 15 cm.
 RATES = f"40 * Hz * exp(-((t / second + {LAP} * (1.5 - i / 200)) % {LAP} - {LAP / 2})**2 / (2 * 0.6**2))"
 NEURON = f"""
@@ -47,11 +51,12 @@ def run(target: str, seed: int, *, laps_after: int = 10) -> Outcome:
 
     places = ((np.arange(BINS) + 0.5) / BINS - 0.5) * LAP * SPEED  # in cm from the plateau's start
     by_place = ramps.T.reshape(2, laps, BINS, -1).mean(axis=3) / float(mV)
-    gained = by_place[:, BEFORE + 1 :].mean(axis=1) - by_place[:, :BEFORE].mean(axis=(1, 2))[:, None]
+    at_first = by_place[:, :BEFORE].mean(axis=(1, 2))
+    gained = by_place[:, BEFORE + 1 :].mean(axis=1) - at_first[:, None]  # in mV, as [neuron, place]
     edges = np.linspace(0, laps * LAP, laps * BINS + 1)
     counts = [np.histogram(spikes.t_[spikes.i[:] == k], edges)[0] for k in (0, 1)]
-    rates = np.reshape(counts, (2, laps, BINS)) * BINS / LAP
-    field, none = rates[:, BEFORE + 1 :].mean(axis=1)
+    rates = np.reshape(counts, (2, laps, BINS)) * BINS / LAP  # in Hz, as [neuron, lap, place]
+    field, control = rates[:, BEFORE + 1 :].mean(axis=1)
     claims = [
         Claim.below(
             "Before the plateau both neurons are nearly silent, in Hz", rates[:, :BEFORE].mean(), 0.5
@@ -75,26 +80,26 @@ def run(target: str, seed: int, *, laps_after: int = 10) -> Outcome:
         ),
         Claim.below(
             "With pair STDP the neuron reaches under a tenth of that peak anywhere",
-            none.max() / field.max(),
+            control.max() / field.max(),
             0.1,
         ),
     ]
 
     figure, (*maps, profile) = panels(3)
-    for ax, name, own in zip(maps, rules, rates, strict=True):
+    for ax, name, rate_map in zip(maps, rules, rates, strict=True):
         extent = (-LAP * SPEED / 2, LAP * SPEED / 2, laps + 0.5, 0.5)
-        image = ax.imshow(own, aspect="auto", cmap="Blues", vmin=0, vmax=rates.max(), extent=extent)
+        image = ax.imshow(rate_map, aspect="auto", cmap="Blues", vmin=0, vmax=rates.max(), extent=extent)
         ax.set(title=name, xlabel="From the plateau (cm)", ylabel="Lap", yticks=[1, BEFORE + 1, laps])
     figure.colorbar(image, ax=maps[1], label="Firing rate (Hz)")
     profile.axvspan(0, 0.3 * SPEED, color=GREY, alpha=0.3, linewidth=0, label="Plateau")
-    for name, own, colour in zip(rules, gained, (BLUE, ORANGE), strict=True):
-        profile.plot(places, own, color=colour, label=name)
+    for name, gain, colour in zip(rules, gained, (BLUE, ORANGE), strict=True):
+        profile.plot(places, gain, color=colour, label=name)
     profile.set(
         xlabel="From the plateau (cm)", ylabel="Gain in depolarisation (mV)", ylim=(None, 1.45 * gained.max())
     )
     profile.legend(loc="upper left", handlelength=1, borderaxespad=0)
     table = pd.DataFrame(
-        {"place_cm": places, "btsp_mv": gained[0], "pair_mv": gained[1], "btsp_hz": field, "pair_hz": none}
+        {"place_cm": places, "btsp_mv": gained[0], "pair_mv": gained[1], "btsp_hz": field, "pair_hz": control}
     )
     return Outcome(claims, figure, table, {"rules": rules})
 

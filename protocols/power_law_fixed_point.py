@@ -1,7 +1,8 @@
 """With power-law weight dependence, independent firing draws the weight to 1 / (1 + α^(1/μ)).
 
-Potentiation (1 − w)^μ and depression α w^μ balance there (Gütig et al. 2003). As μ falls towards the
-additive rule, the slightest excess of depression drives the weight to zero.
+In the rule of Gütig et al. 2003, potentiation scales with (1 − w)^μ and depression with α w^μ. The two sides
+of a synapse fire independent Poisson spikes at 40 Hz, so the weight settles where those two terms balance. As
+μ falls towards 0, which is the additive rule, the slightest excess of depression drives the weight to zero.
 """
 
 import numpy as np
@@ -13,14 +14,16 @@ from reverie_brian.cli import run_as_script
 from reverie_brian.report import COLOURS, Claim, Outcome, panels
 from reverie_brian.tasks import poisson_pairs
 
-MUS, ALPHAS = [0.1, 0.2, 0.4, 0.7, 1], [0.8, 1.05, 1.5]
+MUS = [0.1, 0.2, 0.4, 0.7, 1]
+ALPHAS = [0.8, 1.05, 1.5]
 
 
 def run(
     target: str, seed: int, *, rate: Quantity = 40 * Hz, seconds: float = 200.0, trains: int = 30
 ) -> Outcome:
     pairs = poisson_pairs(rate, rate, seconds * second, trains, np.random.default_rng(seed))
-    rule, rows = rb.load_rule("power_law", learning_rate=0.002), []
+    rule = rb.load_rule("power_law", learning_rate=0.002)
+    rows = []
     for alpha in ALPHAS:
         for mu in MUS:
             weights = rb.final_weights(rule.replace(alpha=alpha, mu=mu), pairs, target=target)

@@ -1,7 +1,9 @@
 """The covariance recovers planted assemblies, and its learning rule ignores independent neurons.
 
-Three groups of neurons each share a noisy input. A fourth fires as fast, but independently. Plain Hebbian
-learning, η⟨s_i s_j⟩, strengthens every pair that fires; the covariance rule subtracts what chance explains.
+Three groups of 30 neurons each share a noisy input, which makes them assemblies. A fourth group fires as
+fast, but independently. The reservoir keeps a history of its spikes s, and takes their covariance from that.
+Plain Hebbian learning, η⟨s_i s_j⟩, strengthens every pair that fires. The covariance rule subtracts what
+chance explains, η⟨s_i⟩⟨s_j⟩.
 """
 
 import numpy as np
@@ -13,12 +15,16 @@ from reverie_brian.report import Claim, Outcome, panels, plot_bars, plot_weights
 
 REVISION = 2
 SIZE = 30
-GROUP = np.arange(4).repeat(SIZE)
+GROUP = np.arange(4).repeat(SIZE)  # of each neuron
+IN_ASSEMBLY = GROUP < 3
 
 
 def run(target: str, seed: int, *, eta: float = 0.001) -> Outcome:
-    n, rng = len(GROUP), np.random.default_rng(seed)
-    w_in = 6 * np.hstack([np.eye(4)[GROUP, :3], np.eye(n)[:, -SIZE:]])
+    n = len(GROUP)
+    rng = np.random.default_rng(seed)
+    shared_inputs = np.eye(4)[GROUP, :3]  # one for each assembly
+    private_inputs = np.eye(n)[:, -SIZE:]  # one for each neuron of the fourth group
+    w_in = 6 * np.hstack([shared_inputs, private_inputs])
     reservoir = rb.Reservoir(
         w_in=w_in, connection_probability=0.5, input_bias=1, sigma=1, seed=seed, target=target
     )
@@ -28,29 +34,31 @@ def run(target: str, seed: int, *, eta: float = 0.001) -> Outcome:
     covariance, _ = reservoir.covariance() or (np.zeros((n, n)), None)
     np.fill_diagonal(covariance, np.nan)
 
-    before, spikes = reservoir.w.toarray(), reservoir.history.astype(float)
+    before = reservoir.w.toarray()
+    is_synapse = before != 0
+    spikes = reservoir.history.astype(float)
     reservoir.apply_covariance_rule(eta)
     changes = {
         "Covariance rule": reservoir.w.toarray() - before,
         "Plain Hebbian": eta * spikes.T @ spikes / len(spikes),
     }
     same = GROUP[:, None] == GROUP
-    pairs = {"Within an assembly": same & (GROUP < 3), "Independent": same & (GROUP == 3)}
+    pairs = {"Within an assembly": same & IN_ASSEMBLY, "Independent": same & ~IN_ASSEMBLY}
     rows = [
-        (kind, rule, dw[chosen & (before != 0)].mean())
+        (kind, rule, dw[chosen & is_synapse].mean())
         for kind, chosen in pairs.items()
         for rule, dw in changes.items()
     ]
     table = pd.DataFrame(rows, columns=["pairs", "rule", "dw"])
-    dw, chance = table.set_index(["pairs", "rule"])["dw"], eta * spikes[:, GROUP == 3].mean() ** 2
+    dw = table.set_index(["pairs", "rule"])["dw"]
+    chance = eta * spikes[:, ~IN_ASSEMBLY].mean() ** 2
     partner = np.nanargmax(covariance, axis=1)
     claims = [
-        Claim.close("The covariance is None until the history is full", too_early is None, True, 0),
-        Claim.close(
+        Claim.true("The covariance is None until the history is full", too_early is None),
+        Claim.same(
             "Each assembly neuron covaries most with one of its own",
-            GROUP[partner][GROUP < 3],
-            GROUP[GROUP < 3],
-            0,
+            GROUP[partner][IN_ASSEMBLY],
+            GROUP[IN_ASSEMBLY],
         ),
         Claim.above(
             "The rule strengthens assemblies by more than chance would",
@@ -71,19 +79,17 @@ def run(target: str, seed: int, *, eta: float = 0.001) -> Outcome:
         ),
         Claim.close(
             "It changes each synapse by η × the covariance of its two neurons",
-            changes["Covariance rule"][before != 0],
-            eta * np.cov(spikes.T, bias=True)[before != 0],
+            changes["Covariance rule"][is_synapse],
+            eta * np.cov(spikes.T, bias=True)[is_synapse],
             1e-12,
         ),
     ]
 
     figure, (matrix, bars) = panels(2, height=2.7)
-    plot_weights(matrix, covariance, centre=0, label="Covariance of spikes").set(
-        xlabel="Neuron", ylabel="Neuron"
-    )
-    plot_bars(bars, table.assign(dw=table["dw"] * 1e6), "pairs", "rule", "dw").set(
-        ylabel="Mean weight change (× 10⁻⁶)"
-    )
+    plot_weights(matrix, covariance, centre=0, label="Covariance of spikes")
+    matrix.set(xlabel="Neuron", ylabel="Neuron")
+    plot_bars(bars, table.assign(dw=table["dw"] * 1e6), "pairs", "rule", "dw")
+    bars.set(ylabel="Mean weight change (× 10⁻⁶)")
     entries = (
         pd.DataFrame(covariance).rename_axis(index="i", columns="j").stack().reset_index(name="covariance")
     )

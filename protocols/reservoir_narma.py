@@ -1,8 +1,13 @@
 """On NARMA-10 the Hebbian readout learns nothing, and only the memory preset gains from its recurrence.
 
+NARMA-10 is a standard test, in which the answer is a nonlinear function of the last ten random inputs and
+answers. Three readouts try it: the reservoir's own Hebbian rule, the delta rule, which learns from its errors
+as it goes, and ridge regression. The Hebbian readout has no target, so its outputs get the best linear map
+that there is. Each runs at the defaults and with the preset `memory`, with and without the recurrent
+synapses.
+
 The error is the RMS error over the target's standard deviation, on held-out frames, for three seeds. The
-Hebbian readout has no target, so its outputs get the best linear map that there is. The dashed line is a
-linear model of the last 20 inputs. The preset was tuned on another draw of this same task.
+dashed line is a linear model of the last 20 inputs. The preset was tuned on another draw of this same task.
 """
 
 from collections.abc import Callable
@@ -19,28 +24,29 @@ from reverie_brian.tasks import delay_line, narma10, nrmse
 SLOW = True
 REVISION = 2
 SETTINGS: dict[str, dict] = {"Defaults": {}, "Memory preset": {"preset": "memory"}}
-
 WIRINGS: dict[str, dict] = {"Recurrent": {}, "No recurrence": {"connection_probability": 0}}
 
 
-def errors(
-    reservoir: Callable[..., rb.Reservoir], u: np.ndarray, y: np.ndarray, train: int
-) -> dict[str, float]:
-    ridge = reservoir().fit(u[:train], y[:train])
+def errors(build: Callable[..., rb.Reservoir], u: np.ndarray, y: np.ndarray, train: int) -> dict[str, float]:
+    """Each readout's error on the frames after the first `train`, for inputs `u` and answers `y`."""
+    ridge = build().fit(u[:train], y[:train])
+
+    # The other two readouts learn tick by tick, so they get each frame as `fit` would give it to them.
     hold = ridge.ticks_per_frame
+    frame_ends = np.arange(hold - 1, len(u) * hold, hold)
     inputs = ((u - u[:train].mean()) / u[:train].std()).repeat(hold)
-    targets = np.full(len(inputs), np.nan)
-    targets[hold - 1 : train * hold : hold] = y[:train]
-    delta = reservoir(n_out=1, plasticity="delta").run(inputs, targets=targets)
-    hebbian = reservoir(n_out=4, plasticity="readout_only").run(inputs)
-    outputs = np.column_stack([hebbian.output[hold - 1 :: hold], np.ones(len(u))])
-    mapped = outputs[train:] @ np.linalg.lstsq(outputs[train // 2 : train], y[train // 2 : train])[0]
-    found = {
-        "Hebbian": mapped,
-        "Delta": delta.output[hold - 1 :: hold, 0][train:],
+    targets = np.full(len(inputs), np.nan)  # a NaN teaches nothing
+    targets[frame_ends[:train]] = y[:train]
+    delta = build(n_out=1, plasticity="delta").run(inputs, targets=targets)
+    hebbian = build(n_out=4, plasticity="readout_only").run(inputs)
+    outputs = np.column_stack([hebbian.output[frame_ends], np.ones(len(u))])
+    best_map = np.linalg.lstsq(outputs[train // 2 : train], y[train // 2 : train])[0]
+    predictions = {
+        "Hebbian": outputs[train:] @ best_map,
+        "Delta": delta.output[frame_ends[train:], 0],
         "Ridge": ridge.predict(u[train:]),
     }
-    return {readout: nrmse(predicted, y[train:]) for readout, predicted in found.items()}
+    return {readout: nrmse(predicted, y[train:]) for readout, predicted in predictions.items()}
 
 
 def linear_error(u: np.ndarray, y: np.ndarray, train: int) -> float:
@@ -59,21 +65,24 @@ def run(
     draws: int = 30,
 ) -> Outcome:
     """The linear model's error differs by 0.03 from one draw to the next, so it is judged on `draws`."""
-    first, rows = seed * repeats, []
-    series = [narma10(train + test, first + k) for k in range(max(draws, repeats))]
-    many = [linear_error(u, y, train) for u, y in series]
-    linear = many[:repeats]  # the draws that the reservoirs get
-    for own, (u, y) in enumerate(series[:repeats], first):
+    first_seed = seed * repeats
+    series = [narma10(train + test, first_seed + k) for k in range(max(draws, repeats))]
+    linear_errors = [linear_error(u, y, train) for u, y in series]
+    linear = linear_errors[:repeats]  # the draws that the reservoirs get
+    rows = []
+    for draw_seed, (u, y) in enumerate(series[:repeats], first_seed):
         for setting, parameters in SETTINGS.items():
             for wiring, control in WIRINGS.items():
-                reservoir = partial(rb.Reservoir, n, n_in=1, seed=own, target=target, **parameters, **control)
-                found = errors(reservoir, u, y, train)
-                rows += [(setting, wiring, readout, own, error) for readout, error in found.items()]
+                build = partial(
+                    rb.Reservoir, n, n_in=1, seed=draw_seed, target=target, **parameters, **control
+                )
+                found = errors(build, u, y, train)
+                rows += [(setting, wiring, readout, draw_seed, error) for readout, error in found.items()]
     table = pd.DataFrame(rows, columns=["setting", "wiring", "readout", "seed", "nrmse"])
     mean = table.groupby(["setting", "wiring", "readout"])["nrmse"].mean()
     defaults, preset = mean["Defaults"], mean["Memory preset"]
     claims = [
-        Claim.close("A linear delay line gets about 0.38", np.mean(many), 0.38, 0.05),
+        Claim.close("A linear delay line gets about 0.38", np.mean(linear_errors), 0.38, 0.05),
         Claim.above(
             "The Hebbian readout explains under a fifth of the variance", mean[:, :, "Hebbian"], np.sqrt(0.8)
         ),

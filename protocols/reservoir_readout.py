@@ -1,7 +1,9 @@
 """The Hebbian readout learns on every tenth tick, only for positive outputs, and ends at the clamp.
 
-One output starts with positive weights and one with negative ones. The rule has no target and can only
-potentiate, so the first drifts to +w_max whatever the input, and the second never changes.
+On every tenth tick, an output that is positive adds each neuron's trace, times the learning rate
+`reflex_eta`, to its weights. One output starts with positive weights, one with negative ones, and one with
+zeros. The rule has no target and can only potentiate, so the first drifts to the clamp at `w_max` whatever
+the input, and the others never change.
 """
 
 import numpy as np
@@ -17,29 +19,34 @@ REVISION = 2
 def run(
     target: str, seed: int, *, n: int = 200, eta: float = 0.01, fine: int = 60, ticks: int = 3000
 ) -> Outcome:
+    """The first `fine` ticks are taken one by one, and the rest in stretches of that length."""
     start = np.outer([0.05, -0.05, 0], np.ones(n))
     reservoir = rb.Reservoir(
         n, connection_probability=0.1, w_out=start, input_bias=1.2, reflex_eta=eta, seed=seed, target=target
     )
-    course, steps, positive = [start], [], False
+    course = [start]
+    expected_changes = []
+    was_positive = False
     for tick in range(1, fine + 1):
         output = reservoir.step(np.zeros(reservoir.n_in))
-        steps.append(eta * reservoir.trace_pre * (positive and tick % 10 == 0))
+        learns = was_positive and tick % 10 == 0
+        expected_changes.append(eta * reservoir.trace_pre if learns else np.zeros(n))
         course.append(reservoir.w_out)
-        positive = output[0] > 0
+        was_positive = output[0] > 0
     changes = np.diff(course, axis=0)[:, 0]
-    times = [*range(fine + 1), *range(2 * fine, ticks + 1, fine)]
-    for _ in times[fine + 1 :]:
+    stretch_ends = range(2 * fine, ticks + 1, fine)
+    times = [*range(fine + 1), *stretch_ends]
+    for _ in stretch_ends:
         reservoir.run(np.zeros((fine, reservoir.n_in)))
         course.append(reservoir.w_out)
     tenth = np.arange(1, fine + 1) % 10 == 0
     claims = [
-        Claim.close("Between tenth ticks nothing changes", changes[~tenth], 0, 0),
+        Claim.same("Between tenth ticks nothing changes", changes[~tenth], 0),
         Claim.above("On tenth ticks the positive output's weights rise", changes[tenth].sum(), 0),
-        Claim.close("They rise by reflex_eta times the trace", changes, steps, 1e-12),
-        Claim.close("The negative output's weights never change", reservoir.w_out[1], start[1], 0),
-        Claim.close("Nor do those of an output that is exactly zero", reservoir.w_out[2], 0, 0),
-        Claim.close("The positive output's weights all end at w_max", reservoir.w_out[0], reservoir.w_max, 0),
+        Claim.close("They rise by reflex_eta times the trace", changes, expected_changes, 1e-12),
+        Claim.same("The negative output's weights never change", reservoir.w_out[1], start[1]),
+        Claim.same("Nor do those of an output that is exactly zero", reservoir.w_out[2], 0),
+        Claim.same("The positive output's weights all end at w_max", reservoir.w_out[0], reservoir.w_max),
     ]
 
     table = pd.DataFrame(np.mean(course, axis=2)[:, :2], columns=["positive", "negative"]).assign(tick=times)

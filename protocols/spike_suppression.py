@@ -1,7 +1,8 @@
 """With spike suppression, the first pair of a triplet decides the sign of the change.
 
-A neuron's second spike counts for less than its first (Froemke and Dan 2002). So pre-post-pre potentiates and
-post-pre-post depresses, where a plain sum over pairs gives the two the same change.
+In the rule of Froemke and Dan 2002, a neuron's second spike counts for less than its first. A synapse gets
+three spikes, 2 to 20 ms apart, from its presynaptic and postsynaptic side in turn. Pre-post-pre potentiates
+and post-pre-post depresses, where a plain sum over pairs gives the two the same change.
 """
 
 import numpy as np
@@ -17,17 +18,18 @@ GAPS = np.arange(2.0, 21)  # ms between neighbouring spikes
 
 def run(target: str, seed: int) -> Outcome:
     rule = rb.load_rule("suppression", "froemke2002", w_min=-np.inf, w_max=np.inf)
-    plain = rb.load_rule("pair").replace(
-        **{n: getattr(rule, n) for n in ("a_plus", "a_minus", "tau_plus", "tau_minus", "w_min", "w_max")}
-    )
-    outer_first = [([0, 2 * gap] * ms, [gap] * ms) for gap in GAPS]
-    table = pd.DataFrame(
-        {"gap_ms": GAPS, "sum over pairs": rb.final_weights(plain, outer_first, target=target)}
-    )
-    table["pre-post-pre"] = rb.final_weights(rule, outer_first, target=target)
-    table["post-pre-post"] = rb.final_weights(rule, [pair[::-1] for pair in outer_first], target=target)
+    shared = ("a_plus", "a_minus", "tau_plus", "tau_minus", "w_min", "w_max")
+    plain = rb.load_rule("pair").replace(**{name: getattr(rule, name) for name in shared})
+    pre_post_pre = [([0, 2 * gap] * ms, [gap] * ms) for gap in GAPS]
+    post_pre_post = [([gap] * ms, [0, 2 * gap] * ms) for gap in GAPS]
+    table = pd.DataFrame({"gap_ms": GAPS})
+    table["sum over pairs"] = rb.final_weights(plain, pre_post_pre, target=target)
+    table["pre-post-pre"] = rb.final_weights(rule, pre_post_pre, target=target)
+    table["post-pre-post"] = rb.final_weights(rule, post_pre_post, target=target)
 
-    up, down = 1.01 * np.exp(-GAPS / 14.8), -0.52 * np.exp(-GAPS / 33.8)
+    # The paper's window. A second spike recovers with τ = 28 ms if it is presynaptic, or else 88 ms.
+    up = 1.01 * np.exp(-GAPS / 14.8)
+    down = -0.52 * np.exp(-GAPS / 33.8)
     theory = {
         "pre-post-pre": up + down * (1 - np.exp(-2 * GAPS / 28)),
         "post-pre-post": down + up * (1 - np.exp(-2 * GAPS / 88)),

@@ -1,8 +1,10 @@
 """Post-pre-post potentiates and pre-post-pre does not, which only the triplet rule tells apart.
 
-The two triplets hold the same two pairs, so a rule that sums over pairs must treat them alike. Pairs,
-triplets and quadruplets are set against the measurements of Wang, Gerkin, Nauen and Bi 2005. The triplet
-rule has the parameters of Pfister and Gerstner 2006, and the pair rule the amplitudes that fit best.
+A triplet is three spikes, from the presynaptic and postsynaptic side in turn. The two triplets hold the same
+two pairs, so a rule that sums over pairs must treat them alike. Pairs, triplets and quadruplets are set
+against the measurements of Wang, Gerkin, Nauen and Bi 2005. The triplet rule has the parameters of Pfister
+and Gerstner 2006, and the pair rule the amplitudes that fit best. The error E is the mean square of a rule's
+misses, each in units of its measurement's standard error (SEM).
 """
 
 import numpy as np
@@ -14,6 +16,8 @@ from reverie_brian.report import Claim, Outcome, panels, plot_predictions
 DATA = "wang2005_hippocampal"
 PUBLISHED_ERRORS = {"hippocampal_all_full": 2.9, "hippocampal_nearest_full": 2.9}
 MIRRORED = ["post-pre-post_-5_+5", "pre-post-pre_+5_-5"]
+# These turn the data's labels, such as "pre-post-pre_+5_-5", into "pre-post-pre +5, −5".
+READABLE_LABELS = {"pair_dt": "Δt = ", "quadruplet_T": "T = ", r"(?<=\d)_": ", ", "_": " ", r"-(?=\d)": "−"}
 
 
 def run(target: str, seed: int, *, rounding: float = 0.3) -> Outcome:
@@ -30,7 +34,8 @@ def run(target: str, seed: int, *, rounding: float = 0.3) -> Outcome:
     )
 
     mirrored = table.set_index("label").loc[MIRRORED]
-    gap, sem = mirrored.iloc[0] - mirrored.iloc[1], np.hypot(*mirrored["sem"])
+    gap = mirrored.iloc[0] - mirrored.iloc[1]
+    sem = np.hypot(*mirrored["sem"])
     claims = [
         *(
             Claim.close(
@@ -47,17 +52,15 @@ def run(target: str, seed: int, *, rounding: float = 0.3) -> Outcome:
     kinds = {"Pairs": "pair", "Triplets": "p[a-z]+-", "Quadruplets": "quadruplet"}
     for ax, (title, prefix) in zip(axes, kinds.items(), strict=True):
         rows = table[table["label"].str.match(prefix)]
-        labels = rows["label"].replace(
-            {"pair_dt": "Δt = ", "quadruplet_T": "T = ", r"(?<=\d)_": ", ", "_": " ", r"-(?=\d)": "−"},
-            regex=True,
-        )
+        labels = rows["label"].replace(READABLE_LABELS, regex=True)
         models = {
             f"Pair rule, E = {errors['pair']:.1f}": rows["pair"],
             f"Triplet rule, E = {errors['hippocampal_all_full']:.1f}": rows["triplet"],
         }
         plot_predictions(ax, rows.assign(label=labels), models).set(title=title, xlim=(-0.5, len(rows) - 0.5))
         ax.label_outer()
-        ax.get_legend().set(visible=title == "Triplets", loc="upper left")  # type: ignore[union-attr]
+        if legend := ax.get_legend():
+            legend.set(visible=title == "Triplets", loc="upper left")
     axes[1].set(xlabel="Protocol (intervals in ms)", ylim=(-0.25, 0.48))
     return Outcome(claims, figure, table, {"rules": rules, "data": DATA})
 

@@ -1,8 +1,9 @@
 """Under voltage clamp, presynaptic spikes depress above one threshold and potentiate further up.
 
-The potential is held while 100 pulses arrive at 2 Hz. Every filter then equals the potential, so the rule of
-Clopath et al. 2010 has a closed form. Its hippocampal set is drawn with the measurements of Ngezahayo,
-Schachner and Artola 2000.
+The rule of Clopath et al. 2010 reads the postsynaptic potential, and low-pass filtered copies of it. Here the
+potential is held while 100 presynaptic pulses arrive at 2 Hz. Every filtered copy then equals the potential,
+so the rule has a closed form. The curve for the paper's hippocampal parameters is drawn with the measurements
+of Ngezahayo, Schachner and Artola 2000.
 """
 
 import numpy as np

@@ -1,8 +1,10 @@
 """Additive STDP splits the weights into two groups; multiplicative STDP keeps them in one.
 
-1,000 Poisson inputs at 15 Hz drive a conductance-based neuron for 300 s, with depression 5% stronger than
-potentiation. Under the additive rule the synapses compete, and end near the bounds (Song, Miller and
-Abbott 2000). Under the multiplicative rule each is drawn to a_plus / (a_plus + a_minus).
+A thousand Poisson inputs at 15 Hz drive a conductance-based neuron for 300 s, with depression 5% stronger
+than potentiation. Under the additive rule a change does not depend on the weight, so the synapses compete,
+and end near the bounds (Song, Miller and Abbott 2000). Under the multiplicative rule a change shrinks as the
+weight nears its bound, so each is drawn to `a_plus / (a_plus + a_minus)`. Sarle's coefficient tells the two
+outcomes apart: it is 5/9 for uniform weights, and 1 for two sharp groups.
 """
 
 import numpy as np
@@ -63,13 +65,15 @@ def run(
     ]
 
     figure, axes = panels(2, 2, height=2, sharey=True, sharex="col", width_ratios=[2, 1])
-    times, tables = np.linspace(0, seconds, len(courses[0]) + 1), []
+    times = np.linspace(0, seconds, len(courses[0]) + 1)
+    tables = []
     for k, (name, colour) in enumerate(zip(rules, (BLUE, ORANGE), strict=True)):
         course = np.vstack([starts[k], courses[k]])
-        axes[2 * k].plot(times, course[:, :40], color=colour, linewidth=0.5, alpha=0.7)
-        axes[2 * k].set(title=f"{name}: 40 of the synapses", ylabel="Weight", xlim=(0, seconds), ylim=(0, 1))
-        axes[2 * k + 1].hist(course[-1], 40, range=(0, 1), orientation="horizontal", color=colour)
-        axes[2 * k + 1].set(title=f"All, after {seconds:g} s")
+        over_time, at_end = axes[2 * k], axes[2 * k + 1]
+        over_time.plot(times, course[:, :40], color=colour, linewidth=0.5, alpha=0.7)
+        over_time.set(title=f"{name}: 40 of the synapses", ylabel="Weight", xlim=(0, seconds), ylim=(0, 1))
+        at_end.hist(course[-1], 40, range=(0, 1), orientation="horizontal", color=colour)
+        at_end.set(title=f"All, after {seconds:g} s")
         weights = pd.DataFrame(course, pd.Index(times, name="time_s")).rename_axis(columns="synapse").stack()
         shown = weights.reset_index(name="weight").query(f"synapse < 40 or time_s == {seconds}")
         tables.append(shown.assign(rule=name.lower()))

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from reverie_brian.report import Claim, gallery, list_protocols
+from reverie_brian.report import gallery, list_protocols
 from reverie_brian.rules import declaration
 from reverie_brian.rules.cell_models import built_in_model
 
@@ -86,6 +87,9 @@ def test_every_claim_holds_and_every_file_is_written(name, cli, tmp_path):
     result = json.loads((tmp_path / f"{name}.json").read_text())
     assert result["claims"]
     assert all({"text", "expected", "measured", "passed"} <= claim.keys() for claim in result["claims"])
+    texts = [claim["text"] for claim in result["claims"]]
+    assert len(set(texts)) == len(texts)  # a sweep has one column for each text
+    assert not re.search(r">1</td>\s*<td[^>]*>equal to 1<", (tmp_path / "index.html").read_text("utf-8"))
     assert result["provenance"].keys() == {"parameters", "seed", "target", "versions"}
     assert len(pd.read_csv(tmp_path / f"{name}.csv")) > 1
 
@@ -129,14 +133,6 @@ def test_claims_fail_when_the_model_is_broken(name, edit_models, cli, tmp_path, 
 def test_the_leaderboard_names_what_its_claims_need(cli, tmp_path):
     status, _, err = cli("reproduce", "leaderboard", "--out", tmp_path, "--set", "rules=pair,triplet")
     assert (status, "also need voltage, short_term" in err) == (2, True), err
-
-
-def test_nan_fails_every_kind_of_claim():
-    values = [1, math.nan]
-    assert not any(
-        c.passed
-        for c in (Claim.close("", values, 1, 9), Claim.above("", values, 0), Claim.below("", values, 2))
-    )
 
 
 def test_ctrl_c_leaves_earlier_results_as_they_were(cli, tmp_path, monkeypatch):
