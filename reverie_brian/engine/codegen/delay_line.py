@@ -129,8 +129,10 @@ class DelayLine(Cursor, StoredQueue):
         arrivals = [np.arange(max(len(turns) - 1, 0)).repeat(np.diff(turns))]
         slots = self.recent()
         if slots and self.rows is not None:
-            spikes = np.concatenate([slot[: slot[-1]] for slot in slots])
-            ages = np.arange(len(slots), 0, -1).repeat([slot[-1] for slot in slots])
+            counts = [int(slot[-1]) for slot in slots]
+            by_step = [slot[:count] for slot, count in zip(slots, counts, strict=True)]
+            spikes = np.concatenate(by_step)
+            ages = np.arange(len(slots), 0, -1).repeat(counts)
             for k, delay in reversed(list(enumerate(self.rows.delays.tolist()))):
                 reached, lengths = self.rows.synapses(self.rows.of(k, spikes[ages <= delay]))
                 synapses.append(reached)

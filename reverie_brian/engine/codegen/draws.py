@@ -143,7 +143,8 @@ def poisson(key: int, step: int, mean: ArrayLike, elements: ArrayLike) -> np.nda
 
     mean = np.maximum(np.asarray(mean, float), 0)
     mode = np.floor(mean)
-    return counted(key, step, mode, np.exp(xlogy(mode, mean) - mean - gammaln(mode + 1)), 0, mean, elements)
+    log_chance = xlogy(mode, mean) - mean - gammaln(mode + 1)
+    return counted(key, step, mode, np.exp(log_chance), 0, mean, elements)
 
 
 def tabled(key: int, step: int, table: Sequence[int], elements: ArrayLike) -> np.ndarray:
