@@ -1,4 +1,5 @@
 import io
+import sys
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def test_fits_reach_the_known_errors_and_the_ranking_repeats():
         ranking = first.ranking[first.ranking["data"] == data].set_index("rule")
         assert dict(ranking["error"][list(errors)]) == pytest.approx(errors, abs=1e-4)
         assert ranking.index[0].startswith("triplet")
-        assert ranking.loc[["reward", "inhibitory"], "note"].str.startswith("not applicable").all()
+        assert ranking.loc[["reward", "inhibitory"], "note"].str.startswith("not applicable", na=False).all()
         assert ranking.loc[["reward", "inhibitory"], "error"].isna().all()
     flags = first.parameters.set_index(["data", "rule", "parameter"])["flag"]
     assert flags[VISUAL, "triplet nearest full", "tau_x"] == "on a bound; not determined"
@@ -98,15 +99,23 @@ def test_parameters_can_be_fixed_freed_and_bounded():
 
 
 def test_data_without_sems_are_weighted_alike_on_one_scale():
-    ranking = rb.compare("pair", "bi1998_window", fixed={"pairing": "all"}, cross_validate=False).ranking
-    best = ranking.iloc[0]
-    residuals = rb.fit(
-        "pair", "bi1998_window", fixed={"multiplicative": "multiplicative" in best["rule"]}
-    ).prediction
-    squares = np.sum((residuals["dw"] - residuals["model"]) ** 2)
-    assert best["error"] == pytest.approx((42 - 2) / 42)
-    assert best["aicc"] == pytest.approx(42 * np.log(squares / 42) + 6 + 24 / 38)
-    assert np.isnan(best["p_fit"])
+    data = rb.load_data("bi1998_window")
+    x = np.array([[pair_sum(*t, *a, 0.0168, 0.0337) for a in ((1, 0), (0, 1))] for t in data.trains])
+    y = data.table["dw"].to_numpy()
+    amplitudes, (squares,), *_ = np.linalg.lstsq(x, y)
+    additive = {"pairing": "all", "multiplicative": False, "anti_hebbian": False}
+    found = rb.compare("pair", data, fixed=additive, cross_validate=False, bootstrap=0)
+    fit = found.fits["bi1998_window"]["pair"]
+    assert [fit.rule.a_plus, fit.rule.a_minus] == pytest.approx(amplitudes, rel=1e-4)
+    assert fit.aicc == pytest.approx(42 * np.log(squares / 42) + 6 + 24 / 38)
+    assert np.isnan(fit.p_fit)
+    # The best fit's scatter is the scale for all, so it is another row's error that shows how good that is.
+    variance = squares / (42 - 2)
+    cells = data.table.groupby("protocol")["dw"].transform("size")
+    np.testing.assert_allclose(fit.sem**2, variance / cells, rtol=1e-6)
+    assert found.ranking.set_index("rule")["error"]["no plasticity"] == pytest.approx(
+        np.mean(y**2) / variance
+    )
 
 
 def test_the_same_measurements_are_not_taken_for_two():
@@ -115,6 +124,7 @@ def test_the_same_measurements_are_not_taken_for_two():
     assert found.transfer.empty
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a file's name cannot hold < there")
 def test_the_command_keeps_labels_as_text_and_writes_rules_that_load(cli, write, tmp_path):
     labels = ["<script>alert(1)</script>", "=1+1", r"$\oops$", "d", "e", "f"]
     rows = [
@@ -131,7 +141,8 @@ def test_the_command_keeps_labels_as_text_and_writes_rules_that_load(cli, write,
     assert text == (out / "ranking.csv").read_text()
     assert text.startswith("data,rule,n_parameters,error,aicc,cv_error")
     assert np.isnan(ranking["aicc"]["triplet full"]) and "unranked" in ranking["note"]["triplet full"]
-    page = (out / "index.html").read_text()
+    page = (out / "index.html").read_text(encoding="utf-8")
+    assert "<script>alert" not in page and "&lt;script&gt;alert" in page
     assert "<b>lab" not in page and "&lt;b&gt;lab" in page and 'src="data:image/png' in page
     assert "'=1+1" in (out / "predictions.csv").read_text()
     assert rb.fit_error(rb.predict(out / "_b_lab.triplet_minimal.toml", table)) == pytest.approx(

@@ -90,6 +90,8 @@ def test_the_descent_agrees_with_scipy_also_on_bounds():
         2 * optimize.least_squares(lambda p, y=y: model(p) - y, [0.5, 0.5], bounds=(0, 1)).cost
         for y in targets
     ]
+    np.testing.assert_allclose(ends.costs, np.square(model(ends.points) - targets).sum(axis=1))
+    assert np.all((ends.points >= 0) & (ends.points <= 1))
     assert np.all(ends.costs < np.array(expected) + 1e-7)
 
 
@@ -104,12 +106,12 @@ def test_cells_of_one_protocol_cannot_tell_rules_apart(cli, tmp_path):
     cells(4, (30, 0, 0, 0, 0, 0)).to_csv(tmp_path / "one.csv", index=False)
     status, _, err = cli("compare", "--rule", "pair", "--data", tmp_path / "one.csv", "--out", tmp_path)
     assert (status, "cannot tell rules apart: all 30 rows share one protocol" in err) == (0, True)
-    assert json.loads((tmp_path / "comparison.json").read_text())["verdicts"]["one"]["winner"] is None
+    assert json.loads((tmp_path / "comparison.json").read_bytes())["verdicts"]["one"]["winner"] is None
 
 
 def test_striatal_data_need_the_anti_hebbian_rule():
     found = rb.compare("pair", "cui2016_pairings", cross_validate=False, bootstrap=0)
-    assert all("anti_hebbian" in name for name in found.verdicts["cui2016_pairings"].contenders)
+    assert {"anti_hebbian" in name for name in found.verdicts["cui2016_pairings"].contenders} == {True}
 
 
 def test_the_next_experiment_separates_the_pairing_schemes_with_a_change_that_can_happen(tmp_path, cli):
