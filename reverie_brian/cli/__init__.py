@@ -1,6 +1,7 @@
 """The `reverie-brian` command. Data goes to stdout, and progress and messages to stderr."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -15,6 +16,8 @@ from reverie_brian.errors import InputError, TargetError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0, with 1 if a claim or a point of a sweep fails, or with 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file would get a local code page
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     arguments = build_parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

@@ -1,10 +1,12 @@
 """What each column of a table is for: as its header says, or as the user does."""
 
 import re
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from shlex import quote
 from typing import TypedDict
 
 import numpy as np
@@ -178,7 +180,7 @@ class Columns:
         return header if header and self.table.header.count(header) == 1 else str(column + 1)
 
     def option(self, column: int, role: str) -> str:
-        return "--column " + quote(f"{self.name(column)}={role}")
+        return "--column " + _for_the_shell(f"{self.name(column)}={role}")
 
     def question(
         self, column: int, doubt: str, answers: Mapping[str, str], select: bool = False
@@ -188,7 +190,7 @@ class Columns:
         if select:
             codes, values = self.table.levels(column)
             value = values[np.bincount(codes).argmax()]
-            ways.insert(0, f"--where {quote(f'{self.name(column)}={value[:40]}')} to keep such rows")
+            ways.insert(0, f"--where {_for_the_shell(f'{self.name(column)}={value[:40]}')} to keep such rows")
         return InputError(
             f"{self.table.origin}: the column {self.name(column)!r} {doubt}. Give {_either(ways)} "
             f"(in Python, {'where= or ' if select else ''}columns=)."
@@ -231,6 +233,11 @@ def _is_same_value(cell: str, wanted: str) -> bool:
         return float(cell.replace(",", ".")) == float(wanted.replace(",", "."))
     except ValueError:
         return cell.casefold() == wanted.casefold()
+
+
+def _for_the_shell(argument: str) -> str:
+    """The argument as the user must type it. Windows' command prompt knows only double quotes."""
+    return subprocess.list2cmdline([argument]) if sys.platform == "win32" else shlex.quote(argument)
 
 
 def _either(ways: Sequence[str]) -> str:

@@ -4,11 +4,11 @@ import codecs
 import os
 import re
 import shutil
-import tempfile
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
@@ -107,14 +107,24 @@ def parse_toml(text: str) -> dict[str, object]:
 def staged(folder: PathLike) -> Iterator[Path]:
     """A scratch folder whose files replace those in `folder` only if the block ends without an error."""
     folder = Path(folder)
+    # On Windows, files from a folder of tempfile's would stay closed to other users after they were moved.
+    stage = folder / f".unfinished-{uuid4().hex[:8]}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=folder))
+        stage.mkdir()
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None
     try:
         yield stage
-        for file in sorted(stage.iterdir()):
+    except BaseException:
+        shutil.rmtree(stage, ignore_errors=True)
+        raise
+    for file in sorted(stage.iterdir()):
+        try:
             file.replace(folder / file.name)
-    finally:
-        shutil.rmtree(stage)
+        except OSError as error:  # Windows refuses while a spreadsheet or a viewer has the old file open
+            raise InputError(
+                f"Cannot replace {folder / file.name}: {error.strerror}. Is it open in another program? "
+                f"The new files that were not moved yet are in {stage}."
+            ) from None
+    shutil.rmtree(stage, ignore_errors=True)

@@ -34,7 +34,7 @@ class Definitions:
         self.digest = self._digest(root)
 
     def _digest(self, value: object) -> str:
-        if isinstance(value, str | PurePath) and str(value).startswith("/") and "\n" not in str(value):
+        if isinstance(value, str | PurePath) and PurePath(value).is_absolute() and "\n" not in str(value):
             self.paths.append(str(value))
             return "path"
         if value is None or type(value) in (bool, int, float, complex, str):

@@ -14,8 +14,13 @@ _GENERATED = "_cython_magic_"  # Brian2's compiled code
 @cache
 def is_own_path(path: str) -> bool:
     place = Path(path).resolve()
-    python = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")]
-    if any(place.is_relative_to(folder) for folder in (*python, Path(__file__).resolve().parents[1])):
+    others = [
+        Path(sysconfig.get_path("stdlib")),
+        Path(sysconfig.get_path("platstdlib")),
+        Path(sys.base_exec_prefix, "DLLs"),  # Python's compiled modules, on Windows
+        Path(__file__).resolve().parents[1],
+    ]
+    if any(place.is_relative_to(folder.resolve()) for folder in others):
         return False
     return not {"site-packages", "dist-packages"} & {*place.parts}
 

@@ -97,7 +97,11 @@ class UserCode:
         return names[:3] or ["the function or what is bound to it"]
 
     def _place(self, path: str) -> Place:
-        return Place(absolute=path, relative=os.path.relpath(path, self.folder))
+        try:
+            relative = os.path.relpath(path, self.folder)
+        except ValueError:  # on Windows, no relative path leads to another drive
+            relative = path
+        return Place(absolute=path, relative=relative)
 
     def _locate(self, file: File) -> Path:
         """The file that a worker would load now."""

@@ -1,3 +1,4 @@
+import io
 import re
 
 import pytest
@@ -51,3 +52,12 @@ def test_compare_shows_its_progress_off_a_terminal(cli, tmp_path):
     assert (status, "Fits" in out) == (0, False)
     assert {percent // 10 for percent in percents} >= set(range(1, 11))
     assert percents == sorted(percents)
+
+
+def test_data_go_out_as_utf8_whatever_the_code_page(cli, write, monkeypatch):
+    table = write("d.csv", "label,dt_ms,repetitions,frequency_hz\nΔt −10,-10,1,1\n")
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe)
+        assert cli("predict", "pair", table)[0] == 0
+    assert "Δt −10," in pipe.buffer.getvalue().decode("utf-8")

@@ -182,7 +182,7 @@ def test_the_commands_take_names_and_rows_and_say_how_they_read(write, cli, tmp_
     assert reading.endswith("dw, err as sem; rows where drug is none.")
     both = ["--data", path, "--data", "wang2005_hippocampal", "--rule", "pair", "--no-cv", "--out", tmp_path]
     assert cli("compare", *both, *chosen)[2].splitlines()[0] == reading
-    kept = json.loads((tmp_path / "comparison.json").read_text())["provenance"]["parameters"]["reading"]
+    kept = json.loads((tmp_path / "comparison.json").read_bytes())["provenance"]["parameters"]["reading"]
     assert kept["study"] == reading
     assert "None of the data sets has a column 'eror'" in cli("compare", *both, "--column", "eror=sem")[2]
 
@@ -191,5 +191,5 @@ def test_the_commands_take_names_and_rows_and_say_how_they_read(write, cli, tmp_
     status, out, err = cli("sweep", write("s.toml", text), "--workers", 1)
     assert (status, err.splitlines()[0]) == (0, reading)
     assert (
-        reading in json.loads((tmp_path / "s/sweep.json").read_text())["provenance"]["parameters"]["reading"]
+        reading in json.loads((tmp_path / "s/sweep.json").read_bytes())["provenance"]["parameters"]["reading"]
     )

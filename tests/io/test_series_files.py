@@ -150,7 +150,7 @@ def test_the_command_says_how_it_read_and_the_provenance_keeps_it(cli, tmp_path)
     frame = pd.DataFrame({"Year": np.arange(1800, 2000), "x": np.sin(np.arange(200)), "site": "north"})
     frame.to_excel(tmp_path / "s.xlsx", index=False)
     status, _, err = cli("reservoir", tmp_path / "s.xlsx", "--set", "n_neurons=50", "--out", tmp_path)
-    reading = json.loads((tmp_path / "reservoir.json").read_text())["provenance"]["parameters"]["reading"]
+    reading = json.loads((tmp_path / "reservoir.json").read_bytes())["provenance"]["parameters"]["reading"]
     assert (status, err.splitlines()[0]) == (0, reading)
     assert reading.endswith("200 frames of 1 channel; Year as time, x as channel; left out site.")
 

@@ -61,7 +61,7 @@ def test_the_command_says_how_it_read_and_the_provenance_keeps_it(phy, cli):
     chosen = ["--groups", "good,mua", "--units", "3,7", "--stop", "400ms"]
     status, out, err = cli("replay", phy, "--rule", "pair", *chosen, "--out", phy / "out")
     assert (status, out.splitlines()[1][:13]) == (0, "3,7,0.5060653")
-    kept = json.loads((phy / "out/weights.json").read_text())["provenance"]["parameters"]["reading"]
+    kept = json.loads((phy / "out/weights.json").read_bytes())["provenance"]["parameters"]["reading"]
     assert err == kept + "\n"
     assert "2 spikes of 2 units" in kept
 

@@ -3,26 +3,31 @@ import importlib
 import io
 import json
 import os
+import re
 import runpy
 import shutil
-import signal
 import subprocess
 import sys
 import threading
 import time
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from brian2 import ms
 from distributed import LocalCluster
 
 import reverie_brian as rb
+from reverie_brian.engine.build.compilers import why_no_cpp
 from reverie_brian.sweeps import cluster as dispatch
+from reverie_brian.sweeps import user_code
+from reverie_brian.sweeps.ownership import is_own_path
 
 MODEL = """
 import os, pathlib, time
@@ -43,6 +48,13 @@ EXPECTED = [
 ]
 
 
+def kill_with_its_children(pid):
+    parent = psutil.Process(pid)
+    for process in [parent, *parent.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 @pytest.fixture
 def spawn(tmp_path):
     with ExitStack() as stack:
@@ -50,14 +62,10 @@ def spawn(tmp_path):
         def start(*arguments):
             command = [sys.executable, "-m", *map(str, arguments)]
             process = subprocess.Popen(
-                command,
-                cwd=tmp_path,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
+                command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
             )
             stack.enter_context(process)
-            stack.callback(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
+            stack.callback(lambda: process.poll() is None and kill_with_its_children(process.pid))
             return process
 
         yield start
@@ -105,14 +113,14 @@ def test_killing_the_sweep_and_then_a_worker_loses_no_finished_point(where, writ
 
     first = spawn(*command)
     eventually(lambda: len(held()) == 2 and len(finished()) >= 2)
-    os.killpg(first.pid, signal.SIGKILL)
+    kill_with_its_children(first.pid)
     first.wait()
     kept, before = finished(), len(calls(tmp_path))
     assert not (tmp_path / "grid/sweep.csv").exists()
 
     second = spawn(*command)
     eventually(lambda: where == "dask" or len(held()) >= 4)
-    os.kill(int(held()[-1][0]), signal.SIGKILL)
+    psutil.Process(int(held()[-1][0])).kill()
     write("go", "")
     table = pd.read_csv(io.BytesIO(second.communicate()[0]))
     assert second.returncode == 0
@@ -147,6 +155,8 @@ def test_a_failed_point_is_recorded_and_a_changed_sweep_is_refused(tmp_path):
 
 def test_a_task_gives_what_a_direct_call_gives_and_compiles_once(cli, write, tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "cache"))
+    assert why_no_cpp() is None  # which builds a small library to try the compiler
+    probes = set((tmp_path / "cache").glob("*.so"))
     series = np.cos(2.0 ** np.arange(300))  # each value is 2x² − 1 of the last, so the neurons are needed
     data = write("u.csv", "u\n" + "\n".join(map(str, series)))
     text = 'task = "reservoir"\n[fixed]\nfile = "u.csv"\nn_neurons = 100\n'
@@ -157,7 +167,7 @@ def test_a_task_gives_what_a_direct_call_gives_and_compiles_once(cli, write, tmp
         0,
         pytest.approx(list(direct), rel=1e-6),
     )
-    assert len(list((tmp_path / "cache").glob("*.so"))) == 1
+    assert len(set((tmp_path / "cache").glob("*.so")) - probes) == 1
     data.write_text(data.read_text() + "\n0")
     assert "differs in its fixed" in cli("sweep", file)[2]
 
@@ -250,7 +260,7 @@ def project(tmp_path, monkeypatch):
     def write_files(files):
         for name, text in files.items():
             (file := tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text)
+            file.write_text(text, encoding="utf-8")
             os.utime(file, (1e9, 1e9))  # so that cached bytecode looks current
         return tmp_path / "project"
 
@@ -322,7 +332,7 @@ def test_an_edit_to_any_module_that_ran_is_refused_by_name(where, project, reque
     copy = shutil.copytree(folder, tmp_path / "elsewhere/copy")  # the original must no longer count
     for name, text in USED.items():
         (copy / name).write_text(text + "N = 2\n")
-        with pytest.raises(rb.InputError, match=rf"job \(changed: {copy / name}\)"):
+        with pytest.raises(rb.InputError, match=re.escape(f"job (changed: {copy / name})")):
             rb.sweep_file(copy / "s.toml", "out")
         (copy / name).write_text(text)
     shutil.rmtree(folder)
@@ -518,3 +528,21 @@ def test_a_tasks_points_never_join_those_that_had_other_defaults(task, project):
     assert contents()["specification.json"] == before["specification.json"]
     with pytest.raises(rb.InputError, match=r"differs in its grid\."):
         rb.sweep(task, {"test_fraction": [0.2, 0.4]}, folder / "out", fixed=fixed)
+
+
+def test_pythons_compiled_modules_on_windows_are_not_the_users_code(tmp_path):
+    assert not is_own_path(str(Path(sys.base_exec_prefix, "DLLs", "_ssl.pyd")))
+    assert is_own_path(str(tmp_path / "DLLs" / "mine.pyd"))
+
+
+def test_a_module_on_another_drive_is_still_watched(project, scheduler, monkeypatch):
+    def refuse(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    monkeypatch.setattr(user_code, "os", SimpleNamespace(path=SimpleNamespace(relpath=refuse), pardir=".."))
+    file = project(USED | OF_X) / "s.toml"
+    assert list(rb.sweep_file(file, "out", scheduler=scheduler)["value"]) == [6, 12]
+    assert list(rb.sweep_file(file, "out", progress=never_runs)["value"]) == [6, 12]
+    project({"extra/ran.py": "N = 2\n"})
+    with pytest.raises(rb.InputError, match="ran.py"):
+        rb.sweep_file(file, "out")

@@ -16,8 +16,10 @@ from reverie_brian.io.spikes.recording import LIMIT_MB, Recording, named_in_orde
 from reverie_brian.io.spikes.tables import from_table
 
 _NEST_HEADER = re.compile(r"(?m)^sender\s+time_\w+.*$")
+# Excel keeps a file ~$NAME beside an open workbook, and the Finder one for a folder's icon.
 _NOT_SPIKES = re.compile(
-    r"\..*|readme.*|licen[cs]e.*|desktop\.ini|thumbs\.db|.*\.(png|jpg|pdf|py|m|md)", re.IGNORECASE
+    r"\..*|~\$.*|icon\r|readme.*|licen[cs]e.*|desktop\.ini|thumbs\.db|.*\.(png|jpg|pdf|py|m|md)",
+    re.IGNORECASE,
 )
 _NUMBERED_TRIAL = re.compile(r"(?:trial|sweep|session)_?\d+")
 
