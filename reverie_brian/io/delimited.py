@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reverie_brian.errors import InputError
+from reverie_brian.io import dates
 from reverie_brian.io.numbers import is_number
 from reverie_brian.io.table import Table
 
@@ -19,6 +20,7 @@ _HEADER_WITHIN = 100  # lines
 _DELIMITERS = ";\t|, "  # the later ones also occur inside cells
 _ONE_COLUMN = ";"
 _FAILED_FORMULA = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
+_NO_VALUE = ("NaN", "nan", "NA", "N/A", "n/a")  # but not Na, which is a fair header
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?([mµμu]?s|m?sec|hz|%)[)\]]?|[(\[]\D*[)\]]", re.IGNORECASE)
 
@@ -78,6 +80,8 @@ def _layout_by_shape(filled: dict[int, str], origin: str) -> _Layout:
     width = statistics.median_low(widths)
     first = min(number for number in rows if len(cells[number]) >= width and _has_number(cells[number]))
     above = [number for number in filled if number < first]
+    while above and above[-1] in rows and _is_row_without_numbers(cells[above[-1]], cells[first]):
+        first = above.pop()
     if len(above) > 1 and _are_units(cells[above[-1]]) and len(cells[above[-2]]) >= len(cells[first]):
         above.pop()
     if above and _is_header(filled[above[-1]], cells[above[-1]], len(cells[first])):
@@ -99,6 +103,19 @@ def _is_header(line: str, cells: list[str], width: int) -> bool:
     if _is_comment(line):
         return len(cells) == width and not _has_number(cells)
     return len(cells) >= width
+
+
+def _is_row_without_numbers(cells: list[str], below: list[str]) -> bool:
+    """A series may begin with missing values, which would otherwise pass for its header."""
+    if len(cells) != len(below):
+        return False
+    if all(cell in _NO_VALUE or _FAILED_FORMULA.fullmatch(cell) for cell in cells):
+        return True
+    return all(_is_full_date(row[0]) for row in (cells, below))
+
+
+def _is_full_date(cell: str) -> bool:
+    return not is_number(cell) and dates.has_several_parts(cell)
 
 
 def _is_comment(line: str) -> bool:

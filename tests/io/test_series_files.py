@@ -23,6 +23,7 @@ X = np.random.default_rng(0).normal(size=60).round(3)
         ("a\n1,5\n3,25\n", [[1.5], [3.25]]),
         ("a,note\n1.5,fine\n3,day 2\n", [[1.5], [3]]),
         ("1.5\n3\n", [[1.5], [3]]),
+        ("Serum\nNa\n1.5\n3\n", [[1.5], [3]]),
         ("date,a,b\n,-,-\n2026-01-01,1.5,2\n", [[1.5, 2]]),
     ],
 )
@@ -34,6 +35,8 @@ def test_forms_of_a_series(write, text, expected):
     ("text", "cause"),
     [
         ("a,b\n1,2\n3,\n5,6\n", "line 3: b is empty"),
+        ("date,rain\n2020-01-13,NaN\n2020-01-14,NaN\n2020-01-15,2\n", "line 2: rain is 'NaN'"),
+        ("rain\nNA\n1.5\n2.5\n", "line 2: rain is 'NA'"),
         ("a\n1\n\n2\n3\n", "line 3: .*gap"),
         ("1,5\n3,25\n", "two columns, or one"),
         ("0,1,2\n1.5,2,3\n", "header or data"),
