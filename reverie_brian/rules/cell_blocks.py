@@ -26,11 +26,15 @@ class Block:
 def _spelt_out(names: str, state: Collection[str]) -> list[str]:
     found = []
     for name in names.split():
-        found += [name.replace(_STATE, own) for own in state] if _STATE in name else [name]
+        if _STATE in name:
+            found += [name.replace(_STATE, variable) for variable in state]
+        else:
+            found.append(name)
     return found
 
 
 def _learning(weight: str, rate: str, active: str, reads: str) -> Block:
+    """A block that adds to a weight in proportion to a rate, and only where a cell is active."""
     return Block(
         f"{rate} {active} {reads}", weight, operators=_ADDING, factors=(rate, active), linear_in=rate
     )
@@ -68,36 +72,9 @@ BLOCKS = {
 NEEDED_STATE = {"multi_lag": (), "reservoir": ("v", "s", "trace")}
 # These parameters change from tick to tick or from lag to lag, so only some blocks have them.
 VARYING = ("inhibition", "reflex_eta", "stdp_learning_rate", "connection_decay", "hebbian_rate")
-# Brian2's names, and those that the generated code uses for itself.
-OWN_NAMES = {
-    *(
-        "i",
-        "j",
-        "N",
-        "t",
-        "dt",
-        "e",
-        "pi",
-        "inf",
-        "xi",
-        "lastspike",
-        "not_refractory",
-        "w",
-        "u",
-        "p",
-        "g",
-        "y",
-    ),
-    *(
-        "cell",
-        "feedback",
-        "continuing",
-        "listening",
-        "recalling",
-        "learning",
-        "enabled",
-        "lr_scale",
-        "folding",
-    ),
-    *("arriving", "drive", "leak", "bias", "average", "error", "eta", "once", "offset", "power"),
-}
+# A file cannot give these names to anything of its own: Brian2 or the generated code uses them.
+_BRIAN_NAMES = {"i", "j", "N", "t", "dt", "e", "pi", "inf", "xi", "lastspike", "not_refractory"}
+_SIGNALS = {"w", "u", "p", "g", "y", "cell", "feedback", "arriving", "drive", "leak", "bias"}
+_SWITCHES = {"continuing", "listening", "recalling", "learning", "enabled", "folding", "once"}
+_LEARNING_TERMS = {"lr_scale", "eta", "error", "average", "offset", "power"}
+OWN_NAMES = _BRIAN_NAMES | _SIGNALS | _SWITCHES | _LEARNING_TERMS

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
 
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import PathLike
@@ -17,9 +16,9 @@ from reverie_brian.rules.declaration import (
     parse_declaration,
     section,
 )
-from reverie_brian.rules.parameters import check_keys
+from reverie_brian.rules.parameters import Setting, as_number, check_keys
 from reverie_brian.rules.statements import RESERVED, Statement, check_statements, parse_statements
-from reverie_brian.rules.terms import terms_of
+from reverie_brian.rules.terms import is_linear_in, terms_of
 
 
 @dataclass(frozen=True)
@@ -31,27 +30,35 @@ class CellModel:
 
     def code(self, block: str, meanings: Mapping[str, str] | None = None) -> str:
         """A block as Brian2 statements, in which some names stand for other expressions."""
-        return "\n".join(
-            f"{s.target} {s.operator} {substituted(in_reals(s.expression), meanings or {})}"
-            for s in self.blocks[block]
-        )
+        return _translated(self.blocks[block], frozenset((meanings or {}).items()))
 
-    def resolve(self, preset: str | None, changes: Mapping[str, object]) -> dict[str, Any]:
+    def resolve(self, preset: str | None, changes: Mapping[str, object]) -> dict[str, Setting]:
         """Every parameter, as a plain number in the unit in which its default is written."""
         parameter = self.declaration.parameter
+        in_si_units = self.declaration.resolve(preset)
         values = {
-            name: parameter(name).bare(value) for name, value in self.declaration.resolve(preset).items()
+            name: parameter(name).bare(value) for name, value in in_si_units.items() if value is not None
         }
         return values | {name: parameter(name).check_bare(value) for name, value in changes.items()}
 
-    def numbers(self, values: Mapping[str, float]) -> dict[str, float]:
+    def numbers(self, values: Mapping[str, Setting | list[float]]) -> dict[str, float]:
         """The parameters that every block can read."""
-        return {name: float(values[name]) for name in _constants(self.declaration)}
+        return {name: float(as_number(values[name])) for name in _constants(self.declaration)}
 
     @property
     def stored(self) -> str | None:
         """What a saved model needs in order to have these equations again."""
         return None if self.is_built_in else self.declaration.text
+
+
+@lru_cache(maxsize=1024)
+def _translated(statements: tuple[Statement, ...], meanings: frozenset[tuple[str, str]]) -> str:
+    """A model asks for the same blocks each time it is built or run, and parsing them is slow."""
+    lines = []
+    for statement in statements:
+        expression = substituted(in_reals(statement.expression), dict(meanings))
+        lines.append(f"{statement.target} {statement.operator} {expression}")
+    return "\n".join(lines)
 
 
 @cache
@@ -71,9 +78,10 @@ def load_model(kind: str, source: PathLike | CellModel | None) -> CellModel:
 
 
 def restored_model(kind: str, text: str | None) -> CellModel:
-    return load_model(
-        kind, None if text is None else checked_model(parse_declaration(text, kind, "The saved model"))
-    )
+    """The model of a saved file, from what `CellModel.stored` gave."""
+    if text is None:
+        return built_in_model(kind)
+    return load_model(kind, checked_model(parse_declaration(text, kind, "The saved model")))
 
 
 def checked_model(declaration: Declaration, is_built_in: bool = False) -> CellModel:
@@ -93,7 +101,8 @@ def checked_model(declaration: Declaration, is_built_in: bool = False) -> CellMo
 
 
 def _constants(declaration: Declaration) -> list[str]:
-    return [name for name, own in declaration.parameters.items() if not own.choices and name not in VARYING]
+    parameters = declaration.parameters
+    return [name for name in parameters if not parameters[name].choices and name not in VARYING]
 
 
 def _check_parameters(declaration: Declaration, original: Declaration) -> None:
@@ -115,18 +124,20 @@ def _check_parameters(declaration: Declaration, original: Declaration) -> None:
 
 
 def _state(declaration: Declaration, kind: str) -> dict[str, str]:
-    lines, found = section(declaration.table, "state"), {}
+    """Each state variable, and the expression at which it starts."""
+    lines = section(declaration.table, "state")
     if lines and not NEEDED_STATE[kind]:
         raise InputError("These cells have no [state] but their activations.")
     for name in NEEDED_STATE[kind]:
         if name not in lines:
             raise InputError(f"[state] lacks {name!r}.")
+    found = {}
     for name, line in lines.items():
-        check_keys(f"state variable {name!r}", line, ("initial", "about"))
+        variable = check_keys(f"state variable {name!r}", line, ("initial", "about"))
         _check_new_name(name)
         if name in declaration.parameters:
             raise InputError(f"{name!r} is both a parameter and a state variable.")
-        (start,) = parse_statements(f"{name} = {line.get('initial', 0)}")
+        (start,) = parse_statements(f"{name} = {variable.get('initial', 0)}")
         check_statements([start], dict.fromkeys(_constants(declaration), 1), [])
         found[name] = in_reals(start.expression)
     return found
@@ -156,10 +167,11 @@ def _check_block(
                 raise InputError(f"'{statement}' cannot change {statement.target!r} here.")
     if block.result and not any(statement.target == block.result for statement in statements):
         raise InputError(f"It must set {block.result}.")
-    for statement in statements if block.operators else ():
-        if statement.target not in writable:
-            raise InputError(f"'{statement}' names a part. Here, write each change as one expression.")
-        _check_form(statement, block)
+    if block.operators:
+        for statement in statements:
+            if statement.target not in writable:
+                raise InputError(f"'{statement}' names a part. Here, write each change as one expression.")
+            _check_form(statement, block)
 
 
 def _check_form(statement: Statement, block: Block) -> None:
@@ -172,6 +184,5 @@ def _check_form(statement: Statement, block: Block) -> None:
     for factor in block.factors:
         if any(factor not in term.factors for term in terms_of(expression, [factor])):
             raise InputError(f"Every term of '{statement}' must have the factor {factor}.")
-    for term in terms_of(expression, [block.linear_in]) if block.linear_in else ():
-        if len(term.factors) > 1 or block.linear_in in names_in(term.coefficient):
-            raise InputError(f"'{statement}' must be proportional to {block.linear_in}.")
+    if block.linear_in and not is_linear_in(expression, block.linear_in):
+        raise InputError(f"'{statement}' must be proportional to {block.linear_in}.")

@@ -9,20 +9,18 @@ from reverie_brian.rules.arithmetic import names_in, tree_of
 from reverie_brian.rules.declaration import Declaration, check_name
 from reverie_brian.rules.dynamics import NOISE, SIDES, Dynamics, Neuron, Read
 from reverie_brian.rules.statements import RESERVED, Statement, Units, check_expression, check_statements
-from reverie_brian.rules.terms import terms_of
+from reverie_brian.rules.terms import is_linear_in
 
 _TAKEN = {"w", "dw", "elapsed", "preset", *RESERVED}
 
 
 def check_dynamics(dynamics: Dynamics, parts: Sequence[Statement], declaration: Declaration) -> None:
-    names = [*declaration.parameters, *dynamics.traces, *dynamics.state, *dynamics.reads]
-    names += [part.target for part in parts]
-    for name in names:
-        check_name(name)
-        is_new_word = (name == "release" and dynamics.release) or (name == NOISE and dynamics.equations)
-        if name in _TAKEN or names.count(name) > 1 or is_new_word:
-            raise InputError(f"The name {name!r} is taken. Choose another.")
-    numbers = {name: p.scale for name, p in declaration.parameters.items() if not p.choices}
+    """`parts` are the named parts of the equations."""
+    _check_names(dynamics, parts, declaration)
+    # Each of these gives the units of some names.
+    numbers = {
+        name: declared.scale for name, declared in declaration.parameters.items() if not declared.choices
+    }
     state = {name: variable.unit for name, variable in dynamics.state.items()}
     reads = {name: read.unit for name, read in dynamics.reads.items()}
     traces = dict.fromkeys(dynamics.traces, 1)
@@ -40,17 +38,31 @@ def check_dynamics(dynamics: Dynamics, parts: Sequence[Statement], declaration: 
     writable = ["w", *(name for name, variable in dynamics.state.items() if not variable.side)]
     _check_block(dynamics.between_events, known | {"elapsed": second}, writable)
     for name, event in dynamics.events.items():
-        more = traces if name in SIDES or event.when else {}
+        seen_traces = traces if name in SIDES or event.when else {}
         released = {"release": 1} if name == "pre" and dynamics.release else {}
-        _check_block(event.statements, known | more | released, writable)
+        _check_block(event.statements, known | seen_traces | released, writable)
     check_statements(dynamics.readout, numbers | state | {"w": 1, "dw": 1}, ["dw"])
     if dynamics.readout and dynamics.readout[-1].target != "dw":
         raise InputError("The last statement of the readout must set dw, the relative change.")
 
 
+def _check_names(dynamics: Dynamics, parts: Sequence[Statement], declaration: Declaration) -> None:
+    names = [*declaration.parameters, *dynamics.traces, *dynamics.state, *dynamics.reads]
+    names += [part.target for part in parts]
+    taken = set(_TAKEN)
+    if dynamics.release:
+        taken.add("release")
+    if dynamics.equations:
+        taken.add(NOISE)
+    for name in names:
+        check_name(name)
+        if name in taken or names.count(name) > 1:
+            raise InputError(f"The name {name!r} is taken. Choose another.")
+
+
 def _check_traces(dynamics: Dynamics, numbers: Units) -> None:
     for name, trace in dynamics.traces.items():
-        own_side = {other: 1 for other, t in dynamics.traces.items() if t.side == trace.side}
+        own_side = {other: 1 for other in dynamics.traces if dynamics.traces[other].side == trace.side}
         check_statements([trace.rise], {**numbers, **own_side}, [name])
         check_expression(f"the tau of {name}", trace.tau, numbers, second)
         for key, expression in (("rest", trace.rest), ("initial", trace.initial)):
@@ -67,9 +79,8 @@ def _check_equations(dynamics: Dynamics, parts: Sequence[Statement], known: Unit
         if name != "w" and name not in dynamics.state:
             raise InputError(f"There is an equation for {name}, so list it under [state].")
         check_expression(f"d{name}/dt", derivative, units, known[name] / second)
-        for term in terms_of(tree_of(derivative), [NOISE]):
-            if NOISE in names_in(term.coefficient) or len(term.factors) > 1:
-                raise InputError(f"In d{name}/dt, the noise xi must be a plain factor, as in sigma * xi.")
+        if not is_linear_in(tree_of(derivative), NOISE):
+            raise InputError(f"In d{name}/dt, the noise xi must be a plain factor, as in sigma * xi.")
 
 
 def _check_sides(dynamics: Dynamics, numbers: Units) -> None:
@@ -78,7 +89,7 @@ def _check_sides(dynamics: Dynamics, numbers: Units) -> None:
         state = {name: variable for name, variable in dynamics.state.items() if variable.side == side}
         own = {name: read.unit for name, read in dynamics.reads.items() if read.side == side}
         own |= {name: variable.unit for name, variable in state.items()}
-        foreign = {"w", *dynamics.traces, *dynamics.state, *dynamics.reads} - own.keys()
+        foreign = dynamics.variables - own.keys()
         for name, variable in state.items():
             used = names_in(dynamics.equations.get(name, "0")) | names_in(variable.initial or "0")
             if used & foreign:

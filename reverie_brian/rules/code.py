@@ -43,19 +43,20 @@ class RuleCode:
 
     @cached_property
     def placement(self) -> Placement:
-        dynamics = self.rule.dynamics
-        return (
-            Placement.in_network(dynamics, self.varying) if self.in_network else Placement(dynamics.equations)
-        )
+        if self.in_network:
+            return Placement.in_network(self.rule.dynamics, self.varying)
+        return Placement(self.rule.dynamics.equations)
 
     @property
     def drifts(self) -> bool:
         """Whether a synapse changes between its events, and so must be brought up to date at each."""
-        return bool(self.placement.at_events or self.rule.dynamics.between_events or self._late_starts(None))
+        return bool(
+            self.placement.at_events or self.rule.dynamics.between_events or self._starts_from_reads(None)
+        )
 
     @property
     def needs_ticks(self) -> bool:
-        """Whether that is right only over a short time."""
+        """Whether bringing a synapse up to date is right only over a short time, so a clock must do it."""
         dynamics = self.rule.dynamics
         follows_neurons = self._drift_reads & {*dynamics.reads, *self.placement.on_neurons}
         return bool(self.solution.held or follows_neurons or (dynamics.reads and not self.in_network))
@@ -73,25 +74,28 @@ class RuleCode:
     def can_share(self, side: str) -> bool:
         """Whether this side's traces could be kept once for each neuron."""
         traces = self.rule.traces(side)
+        if not traces or self.rule.uses_traces_up or self._drift_reads.intersection(traces):
+            return False
         used = {name for trace in traces for name in self.rule.dynamics.traces[trace].names}
-        needs_own = self.rule.uses_traces_up or self._drift_reads.intersection(traces)
-        return bool(traces) and not needs_own and used.isdisjoint(unknown_to(side, self.varying))
+        return used.isdisjoint(unknown_to(side, self.varying))
 
     def keeps_on_the_clock(self, side: str) -> bool:
         """Whether this side's neurons have anything to do in each step, apart from their traces."""
-        sides = [read.side for read in self.rule.dynamics.reads.values()]
-        sides += [event.side for event in self.events.values() if event.when and event.side]
-        return side in (*sides, *self.placement.on_neurons.values())
+        has_reads = any(read.side == side for read in self.rule.dynamics.reads.values())
+        has_conditions = any(event.when and event.side == side for event in self.events.values())
+        has_state = side in self.placement.on_neurons.values()
+        return has_reads or has_conditions or has_state
 
     def variables(self) -> Variables:
         """The unit and type of what each synapse stores besides its weight."""
-        state = self.rule.dynamics.state.items()
         stored: Variables = {
-            declared(name): (own.unit, float) for name, own in state if name not in self.placement.on_neurons
+            declared(name): (state.unit, float)
+            for name, state in self.rule.dynamics.state.items()
+            if name not in self.placement.on_neurons
         }
         if self.drifts:
             stored["stdp_settled"] = (second, np.float64)
-        if self._late_starts(None):
+        if self._starts_from_reads(None):
             stored["stdp_begun"] = (1, float)
         if self.records_responses:
             stored |= dict.fromkeys((*RESPONSES, "stdp_responded"), (1, float))
@@ -109,10 +113,10 @@ class RuleCode:
 
     def first_values(self, is_first: str, side: str | None) -> list[str]:
         """Start the state that begins at a neuron's variable: this side's, or with None the synapse's."""
-        starts = self._late_starts(side).items()
+        starts = self._starts_from_reads(side).items()
         return [f"{name} = {is_first} * ({value}) + (1 - {is_first}) * {name}" for name, value in starts]
 
-    def _late_starts(self, side: str | None) -> dict[str, str]:
+    def _starts_from_reads(self, side: str | None) -> dict[str, str]:
         dynamics = self.rule.dynamics
         return {
             self.name_of(name): self.coded(state.initial)
@@ -123,20 +127,23 @@ class RuleCode:
 
     def event(self, name: str, now: str, transmit: str = "") -> str:
         """All that happens at an event. `transmit` sees the weight before the event's own change."""
-        event, release = self.events[name], self.rule.dynamics.release
+        event = self.events[name]
+        release = self.rule.dynamics.release
         meanings = self.traces.meanings(name)
         sees_traces = name in SIDES or (event.when and name != TICK)
         reading = self.traces.read(name, now) if sees_traces else []
         lines = [self.settle(now)]
         if name == "pre" and release:
-            lines += [*reading, f"release = {self.coded(release, meanings)}", *self._recording(), transmit]
+            lines += [*reading, f"release = {self.coded(release, meanings)}", *self._record_response()]
+            lines.append(transmit)
             meanings |= {"release": "release"}
         else:
             lines += [transmit, *reading]
         lines += self._translate(event.statements, meanings)
         if event.side and name == gate_event(event.side):
             lines += self._gated_step(event.side)
-        return "\n".join(filter(None, [*lines, *self.traces.write(name, now)]))
+        lines += self.traces.write(name, now)
+        return "\n".join(line for line in lines if line)
 
     def settle(self, now: str) -> str:
         """Carry the state from the last event up to now."""
@@ -149,13 +156,14 @@ class RuleCode:
         for name in self._drifting_traces:
             lines.append(f"stdp_{name}_then = {self.traces.value_at(name, 'stdp_settled')}")
         lines += self.solution.lines
-        for name in map(self._names.__getitem__, self.placement.at_events):
+        for name in map(self.name_of, self.placement.at_events):
             value = self.solution.values[name]
             lines.append(self._change_weight("+", value) if name == self.weight else f"{name} = {value}")
         return "\n".join([*lines, f"stdp_settled = {now}"])
 
     @cached_property
     def solution(self) -> Solution:
+        """Of the equations that a synapse solves at its events, with the traces that they read."""
         then = {name: f"stdp_{name}_then" for name in self._drifting_traces}
         equations = {value: self.traces.derivative(name, value) for name, value in then.items()}
         for name, right in self.placement.at_events.items():
@@ -173,6 +181,7 @@ class RuleCode:
         return [*solution.lines, *(f"{name} = {value}" for name, value in solution.values.items())]
 
     def steps_in_an_update(self, dt: str) -> str:
+        """An expression for the number of the clock's steps in one of the rule's own."""
         step = self.rule.dynamics.step
         return f"int(clip({declared(step)} / {dt} + 0.5, 1, 2e9))" if step else "1"
 
@@ -180,6 +189,7 @@ class RuleCode:
         return "\n".join(self._translate(self.rule.dynamics.readout, {}))
 
     def name_of(self, name: str) -> str:
+        """What the statements call one of the rule's parameters, state variables or reads."""
         return self._names[name]
 
     def coded(self, expression: str, more: Mapping[str, str] | None = None) -> str:
@@ -196,11 +206,14 @@ class RuleCode:
 
     @cached_property
     def _positives(self) -> set[str]:
-        parameters = self.rule.declaration.parameters.items()
-        return {declared(name) for name, own in parameters if own.positive or own.low > 0} | CONSTANTS.keys()
+        """The names whose values are sure to be above zero."""
+        parameters = self.rule.declaration.parameters.values()
+        names = [parameter.name for parameter in parameters if parameter.positive or parameter.low > 0]
+        return {*map(declared, names), *CONSTANTS}
 
     @cached_property
     def _drift_reads(self) -> set[str]:
+        """The names on which a synapse's change between its events depends."""
         between = [statement.expression for statement in self.rule.dynamics.between_events]
         return {name for right in (*self.placement.at_events.values(), *between) for name in names_in(right)}
 
@@ -210,14 +223,16 @@ class RuleCode:
 
     def _gated_step(self, side: str) -> list[str]:
         """Euler's method, with each trace at its exact mean."""
-        dt, terms = f"stdp_{side}_dt", self.placement.gates[side].terms
+        dt = f"stdp_{side}_dt"
+        terms = self.placement.gates[side].terms
         meanings = self.traces.meanings(gate_event(side), averaged_over=dt)
         interval = f"{self.steps_in_an_update(dt)} * {dt}"
         lines = [f"stdp_{name}_change = {interval} * ({self.coded(terms[name], meanings)})" for name in terms]
         changes = [Statement(name, "+=", f"stdp_{name}_change") for name in terms]
         return lines + self._translate(changes, {})
 
-    def _recording(self) -> list[str]:
+    def _record_response(self) -> list[str]:
+        """Keep the first and the latest response to a presynaptic spike, which experiments compare."""
         if not self.records_responses:
             return []
         first, last = RESPONSES
@@ -228,17 +243,21 @@ class RuleCode:
         ]
 
     def _translate(self, statements: Iterable[Statement], meanings: Mapping[str, str]) -> list[str]:
-        names, lines = {"dw": declared("dw"), **meanings}, []
+        names = {"dw": declared("dw"), **meanings}
+        lines = []
         for statement in statements:
             expression = self.coded(statement.expression, names)
             if statement.target == "w":
-                lines.append(self._change_weight(statement.operator[0], expression))
+                lines.append(self._change_weight(statement.operator.removesuffix("="), expression))
             else:
                 names[statement.target] = declared(statement.target)
                 lines.append(assignment(declared(statement.target), statement.operator, expression))
         return lines
 
     def _change_weight(self, sign: str, change: str) -> str:
-        changed = f"{self.weight} {sign} ({change}){self.gate and ' * ' + self.gate}"
-        bounds = f"{declared('w_min')}, {declared('w_max')}"
-        return f"{self.weight} = clip({changed}, {bounds})" if self.bounded else f"{self.weight} = {changed}"
+        changed = f"{self.weight} {sign} ({change})"
+        if self.gate:
+            changed += f" * {self.gate}"
+        if self.bounded:
+            changed = f"clip({changed}, {declared('w_min')}, {declared('w_max')})"
+        return f"{self.weight} = {changed}"

@@ -1,7 +1,8 @@
 """Several rules on one synapse, as one declaration."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import tomli_w
 
@@ -10,11 +11,11 @@ from reverie_brian.rules.arithmetic import substituted
 from reverie_brian.rules.declaration import RULE_PARAMETERS, Declaration, parse_declaration, section
 from reverie_brian.rules.dynamics import SIDES
 from reverie_brian.rules.equations import equation_lines, named_parts, variable_of
+from reverie_brian.rules.parameters import Table
 from reverie_brian.rules.rule import Rule
 from reverie_brian.rules.statements import Statement
 from reverie_brian.rules.variants import with_variants
 
-Table = dict[str, object]
 _NAMED_TABLES = ("parameters", "traces", "state", "reads")
 _EXPRESSIONS = ("tau", "rise", "rest", "initial", "delay", "when")
 
@@ -25,38 +26,22 @@ def combined(rules: Sequence[Rule]) -> Declaration:
     A name that two of them use gets its rule's name in front, as in `triplet_tau_plus`.
     """
     parts = [_Part(rule) for rule in rules]
-    uses = Counter(name for part in parts for name in part.own_names())
-    labels = Counter[str]()
-    for part in parts:
-        label = "".join(c if c.isascii() and c.isalnum() else "_" for c in part.rule.name).strip(
-            "_0123456789"
-        )
-        labels[label] += 1
-        prefix = f"{label or 'rule'}{labels[label] if labels[label] > 1 else ''}"
-        part.names = {name: f"{prefix}_{name}" for name in part.own_names() if uses[name] > 1}
-
+    _rename_shared_names(parts)
     learners = [rule for rule in rules if rule.dynamics.changes_weight] or [rules[0]]
     table: Table = {
         "title": " with ".join(rule.declaration.title for rule in rules),
-        "citation": "; ".join(filter(None, (rule.declaration.citation for rule in rules))),
+        "citation": "; ".join(rule.declaration.citation for rule in rules if rule.declaration.citation),
         "synapse": learners[0].declaration.synapse,
-        **{key: {n: line for part in parts for n, line in part.lines(key).items()} for key in _NAMED_TABLES},
-        "equations": _equations(parts),
-        "between_events": "\n".join(part.code(part.rule.dynamics.between_events) for part in parts),
-        "events": _events(parts),
-        "values": {n: v for part in parts for n, v in part.values(part.rule.settings).items()},
-        "fits": {"fixed": {n: v for part in parts for n, v in part.values(part.fixed_in_fits).items()}},
     }
-    table["values"] = section(table, "values") | _common_values(rules, learners)
-    if releases := [f"({p.expression(p.rule.dynamics.release)})" for p in parts if p.rule.dynamics.release]:
-        table["release"] = " * ".join(releases)
-    if steps := [(p.rule.values[step], p.name(step)) for p in parts if (step := p.rule.dynamics.step)]:
-        table["step"] = min(steps)[1]
-    for part in reversed(parts):  # the first rule that has one counts
-        if part.rule.dynamics.readout:
-            table["readout"] = part.code(part.rule.dynamics.readout)
-        if "neuron" in part.table:
-            table["neuron"] = part.table["neuron"]
+    for key in _NAMED_TABLES:
+        table[key] = _merged(part.lines(key) for part in parts)
+    table["equations"] = _equations(parts)
+    table["between_events"] = "\n".join(part.code(part.rule.dynamics.between_events) for part in parts)
+    table["events"] = _events(parts)
+    own_values = _merged(part.own_values(part.rule.settings) for part in parts)
+    table["values"] = own_values | _common_values(rules, learners)
+    table["fits"] = {"fixed": _merged(part.own_values(part.fixed_in_fits) for part in parts)}
+    table |= _optional_entries(parts)
     name = "+".join(rule.name for rule in rules)
     return parse_declaration(tomli_w.dumps(table), name, name)
 
@@ -65,11 +50,12 @@ class _Part:
     """One of the rules, with its variants and its pairing settled."""
 
     def __init__(self, rule: Rule) -> None:
-        self.rule, self.table = rule, with_variants(rule.declaration, rule.variants)
+        self.rule = rule
+        self.table = with_variants(rule.declaration, rule.variants)
         self.equations = equation_lines(self.table.get("equations", ""))
         self.fixed_in_fits = section(section(self.table, "fits"), "fixed")
         self.parameters = [name for name in section(self.table, "parameters") if name not in RULE_PARAMETERS]
-        self.names: dict[str, str] = {}
+        self.new_names: dict[str, str] = {}  # for those that another rule uses too
 
     def own_names(self) -> set[str]:
         dynamics = self.rule.dynamics
@@ -79,17 +65,20 @@ class _Part:
         return (names | {statement.target for statement in statements}) - {"w", "dw"}
 
     def name(self, name: str) -> str:
-        return self.names.get(name, name)
+        return self.new_names.get(name, name)
 
     def expression(self, expression: object) -> str:
-        return substituted(str(expression).strip(), self.names)
+        return substituted(str(expression).strip(), self.new_names)
 
     def code(self, statements: Sequence[Statement]) -> str:
-        return "\n".join(
-            f"{self.name(s.target)} {s.operator} {self.expression(s.expression)}" for s in statements
-        )
+        lines = []
+        for statement in statements:
+            expression = self.expression(statement.expression)
+            lines.append(f"{self.name(statement.target)} {statement.operator} {expression}")
+        return "\n".join(lines)
 
-    def values(self, values: Mapping[str, object]) -> Table:
+    def own_values(self, values: Mapping[str, object]) -> Table:
+        """Without those of the parameters that every rule has."""
         return {self.name(name): value for name, value in values.items() if name in self.parameters}
 
     def line(self, line: Mapping[str, object]) -> Table:
@@ -97,14 +86,56 @@ class _Part:
 
     def lines(self, key: str) -> dict[str, Table]:
         found = {}
-        for name, line in section(self.table, key).items():
-            if name not in RULE_PARAMETERS:
-                found[self.name(name)] = self.line(line)
+        table = section(self.table, key)
+        for name in table:
+            if name in RULE_PARAMETERS:
+                continue
+            line = self.line(section(table, name))
             if key == "traces":
-                found[self.name(name)]["pairing"] = self.rule.pairing_of(name)
+                line["pairing"] = self.rule.pairing_of(name)
             if key == "reads":
-                found[self.name(name)]["variable"] = self.rule.dynamics.reads[name].variable
+                line["variable"] = self.rule.dynamics.reads[name].variable
+            found[self.name(name)] = line
         return found
+
+
+def _rename_shared_names(parts: Sequence[_Part]) -> None:
+    """A rule that comes a second time is numbered, as in `pair2_a_plus`."""
+    uses = Counter(name for part in parts for name in part.own_names())
+    seen: Counter[str] = Counter()
+    for part in parts:
+        label = re.sub(r"[^A-Za-z0-9]", "_", part.rule.name).strip("_0123456789")
+        seen[label] += 1
+        prefix = label or "rule"
+        if seen[label] > 1:
+            prefix += str(seen[label])
+        part.new_names = {name: f"{prefix}_{name}" for name in part.own_names() if uses[name] > 1}
+
+
+def _merged(tables: Iterable[Mapping[str, object]]) -> Table:
+    return {key: value for table in tables for key, value in table.items()}
+
+
+def _optional_entries(parts: Sequence[_Part]) -> Table:
+    """The product of the releases, the shortest step, and the first readout and neuron."""
+    releases, steps = [], []
+    for part in parts:
+        dynamics = part.rule.dynamics
+        if dynamics.release:
+            releases.append(f"({part.expression(dynamics.release)})")
+        if dynamics.step:
+            steps.append((part.rule.numbers[dynamics.step], part.name(dynamics.step)))
+    entries: Table = {}
+    if releases:
+        entries["release"] = " * ".join(releases)
+    if steps:
+        _, entries["step"] = min(steps)
+    for part in reversed(parts):
+        if part.rule.dynamics.readout:
+            entries["readout"] = part.code(part.rule.dynamics.readout)
+        if "neuron" in part.table:
+            entries["neuron"] = part.table["neuron"]
+    return entries
 
 
 def _equations(parts: Sequence[_Part]) -> str:
@@ -121,10 +152,10 @@ def _events(parts: Sequence[_Part]) -> Table:
     lines: dict[str, Table] = {}
     for part in parts:
         for name, event in part.rule.dynamics.events.items():
-            given = {} if name in SIDES else part.line(section(part.table, "events")[name])
-            line = lines.setdefault(
-                part.name(name) if event.delay or event.when else name, given | {"do": ""}
-            )
+            given = {} if name in SIDES else part.line(section(section(part.table, "events"), name))
+            # The rules share the spikes and the events from outside. Any other event is one rule's own.
+            key = part.name(name) if event.delay or event.when else name
+            line = lines.setdefault(key, given | {"do": ""})
             line["do"] = f"{line['do']}\n{part.code(event.statements)}".strip()
     return {name: line["do"] if name in SIDES else line for name, line in lines.items()}
 

@@ -8,21 +8,29 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import PathLike, parse_toml, read_text
-from reverie_brian.rules.parameters import Parameter, check_keys
+from reverie_brian.rules.parameters import Parameter, Setting, Table, Value, check_keys
 
 _SHARED_KEYS = ("title", "citation", "about", "parameters", "presets", "values")
 VARIED_TABLES = ("events", "traces", "state", "reads")  # a variant adds to these, or replaces their lines
+VARIED_KEYS = (*VARIED_TABLES, "equations")
 _RULE_KEYS = (
-    *VARIED_TABLES,
-    *("equations", "between_events", "step", "release", "readout", "neuron", "synapse", "variants", "fits"),
+    *VARIED_KEYS,
+    "between_events",
+    "step",
+    "release",
+    "readout",
+    "neuron",
+    "synapse",
+    "variants",
+    "fits",
 )
+_CELL_MODEL_KEYS = ("kind", "state", "equations")
 
 # Every spike-timing rule has these. Its file may give one of them another default.
-RULE_PARAMETERS: dict[str, dict[str, Any]] = {
+RULE_PARAMETERS: dict[str, Table] = {
     "pairing": {
         "default": "all",
         "choices": ["all", "nearest", "reduced"],
@@ -39,7 +47,7 @@ RULE_PARAMETERS: dict[str, dict[str, Any]] = {
 @dataclass(frozen=True)
 class Preset:
     about: str
-    values: dict[str, Any]
+    values: dict[str, Setting]
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Declaration:
     name: str
     origin: str  # how messages name the file
     text: str
-    table: dict[str, Any]
+    table: Mapping[str, object]
     parameters: dict[str, Parameter]
 
     @property
@@ -67,23 +75,24 @@ class Declaration:
     @cached_property
     def equations(self) -> dict[str, str]:
         """A cell model's blocks of statements."""
-        blocks = {} if self.is_rule else section(self.table, "equations")
-        for name, code in blocks.items():
-            try:
-                ast.parse(code)
-            except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
-                raise InputError(f"Cannot parse the statements of {name!r} in [equations].") from None
+        if self.is_rule:
+            return {}
+        blocks = {}
+        for name, code in section(self.table, "equations").items():
+            if not isinstance(code, str) or not _is_python(code):
+                raise InputError(f"Cannot parse the statements of {name!r} in [equations].")
+            blocks[name] = code
         return blocks
 
-    @property
-    def variants(self) -> dict[str, Any]:
-        return section(self.table, "variants")
+    @cached_property
+    def variants(self) -> dict[str, Table]:
+        return _variants(self.table)
 
     @cached_property
     def presets(self) -> dict[str, Preset]:
         found = {}
-        for name, preset in section(self.table, "presets").items():
-            check_keys(f"preset {name!r}", preset, ("about", "values"), ["values"])
+        for name, line in section(self.table, "presets").items():
+            preset = check_keys(f"preset {name!r}", line, ("about", "values"), ["values"])
             found[name] = Preset(str(preset.get("about", "")), self.checked(section(preset, "values")))
         return found
 
@@ -93,25 +102,31 @@ class Declaration:
         return str(kinds.check(self.table.get("synapse", kinds.default)))
 
     @property
-    def fixed_in_fits(self) -> dict[str, Any]:
+    def fixed_in_fits(self) -> dict[str, Setting]:
+        """The values at which a fit holds some parameters, unless it is told otherwise."""
         check_keys("[fits]", section(self.table, "fits"), ("fixed", "forms"))
         return self.checked(section(section(self.table, "fits"), "fixed"))
 
     @property
-    def forms(self) -> dict[str, dict[str, Any]]:
+    def forms(self) -> dict[str, dict[str, Setting]]:
         """The restricted forms in which the rule is fitted, each with the values that it holds."""
         forms = section(section(self.table, "fits"), "forms")
         return {name: self.checked(section(forms, name)) for name in forms}
+
+    def variants_on(self, values: Mapping[str, Value]) -> list[str]:
+        """The variants that these values switch on."""
+        return [name for name in self.variants if values[name]]
 
     def parameter(self, name: str) -> Parameter:
         if name not in self.parameters:
             raise unknown(f"parameter of {self.name}:", name, self.parameters)
         return self.parameters[name]
 
-    def checked(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def checked(self, values: Mapping[str, object]) -> dict[str, Setting]:
+        """Some of the parameters as a user gives them, in SI units."""
         return {name: self.parameter(name).check(value) for name, value in values.items()}
 
-    def resolve(self, preset: str | None = None, /, **changes: Any) -> dict[str, Any]:
+    def resolve(self, preset: str | None = None, /, **changes: object) -> dict[str, Value]:
         """Every parameter in SI units: the defaults, then the file's [values], a preset and the changes."""
         values = {name: parameter.default for name, parameter in self.parameters.items()}
         values |= self.checked(section(self.table, "values"))
@@ -121,7 +136,7 @@ class Declaration:
             values |= self.presets[preset].values
         return values | self.checked(changes)
 
-    def shown(self, values: Mapping[str, Any]) -> dict[str, Any]:
+    def shown(self, values: Mapping[str, Value]) -> dict[str, Setting]:
         """Values as plain JSON or TOML holds them, and as `resolve` reads them."""
         return {
             name: self.parameters[name].show(value) if self.parameters[name].unit else value
@@ -134,7 +149,26 @@ def _is_rule(table: Mapping[str, object]) -> bool:
     return not isinstance(table.get("equations"), dict)
 
 
-def section(table: Mapping[str, Any], key: str) -> dict[str, Any]:
+def _is_python(code: str) -> bool:
+    try:
+        ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _variants(table: Mapping[str, object]) -> dict[str, Table]:
+    variants = {}
+    for name, line in section(table, "variants").items():
+        variant = check_keys(f"variant {name!r}", line, ("about", *VARIED_KEYS, "with", "without_network"))
+        if variant.keys().isdisjoint(VARIED_KEYS):
+            raise InputError(f"variant {name!r} lacks 'events' or 'equations'.")
+        variants[name] = variant
+    return variants
+
+
+def section(table: Mapping[str, object], key: str) -> Table:
+    """The table under a key, which is empty if the key is missing."""
     found = table.get(key, {})
     if not isinstance(found, dict):
         raise InputError(f"{key!r} must be a table, written [{key}], but is {found!r}.")
@@ -170,7 +204,8 @@ def built_in_models() -> list[str]:
     >>> rb.built_in_models()[:3]
     ['btsp', 'calcium', 'inhibitory']
     """
-    return sorted(f.name[:-5] for f in files("reverie_brian.models").iterdir() if f.name.endswith(".toml"))
+    names = [file.name for file in files("reverie_brian.models").iterdir()]
+    return sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml"))
 
 
 def load_declaration(source: PathLike) -> Declaration:
@@ -188,25 +223,25 @@ def load_declaration(source: PathLike) -> Declaration:
 def parse_declaration(text: str, name: str, origin: str) -> Declaration:
     with blaming(origin):
         table = parse_toml(text)
-        is_rule = _is_rule(table)
-        check_keys(
-            "the file", table, _SHARED_KEYS + (_RULE_KEYS if is_rule else ("kind", "state", "equations"))
-        )
-        lines = dict(section(table, "parameters"))
-        for key, variant in section(table, "variants").items():
-            changes = (*VARIED_TABLES, "equations")
-            check_keys(f"variant {key!r}", variant, ("about", *changes, "with", "without_network"))
-            if variant.keys().isdisjoint(changes):
-                raise InputError(f"variant {key!r} lacks 'events' or 'equations'.")
-            lines[key] = {"default": False, "about": variant.get("about", "")}
-        for key, common in RULE_PARAMETERS.items() if is_rule else ():
-            lines[key] = common | section(lines, key)
-        for key in lines:
-            check_name(key)
-        parameters = {key: Parameter.declared(key, line) for key, line in lines.items()}
-        declaration = Declaration(name, origin, text, table, parameters)
+        own_keys = _RULE_KEYS if _is_rule(table) else _CELL_MODEL_KEYS
+        check_keys("the file", table, _SHARED_KEYS + own_keys)
+        declaration = Declaration(name, origin, text, table, _parameters(table))
         for preset in (None, *declaration.presets):
             declaration.resolve(preset)
-        for checked_when_read in ("synapse", "fixed_in_fits", "forms", "equations"):
-            getattr(declaration, checked_when_read)
+        # Each of these is checked as it is read, and a mistake should show when the file is loaded.
+        for part in ("synapse", "fixed_in_fits", "forms", "equations"):
+            getattr(declaration, part)
     return declaration
+
+
+def _parameters(table: Mapping[str, object]) -> dict[str, Parameter]:
+    """The file's own, a switch for each variant, and those that every rule has."""
+    lines = dict(section(table, "parameters"))
+    for name, variant in _variants(table).items():
+        lines[name] = {"default": False, "about": variant.get("about", "")}
+    if _is_rule(table):
+        for name, common in RULE_PARAMETERS.items():
+            lines[name] = common | section(lines, name)
+    for name in lines:
+        check_name(name)
+    return {name: Parameter.declared(name, line) for name, line in lines.items()}

@@ -1,38 +1,50 @@
 """A model's equations and parameters, for a terminal, a notebook or a methods section."""
 
+import re
 import textwrap
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from reverie_brian.rules import latex
 from reverie_brian.rules.declaration import Declaration, section
-from reverie_brian.rules.dynamics import SIDES, Event, Neuron, Read, Trace
+from reverie_brian.rules.dynamics import SIDES, Dynamics, Event, Neuron, Read, Trace
+from reverie_brian.rules.parameters import Value
 from reverie_brian.rules.parsing import parse_dynamics
 
+_Equations = dict[str, list[str]]  # lines under their headings
 
-def describe(declaration: Declaration, values: Mapping[str, Any], form: str = "text") -> str:
+
+class _Row(NamedTuple):
+    """A parameter's row in the table."""
+
+    name: str
+    value: str
+    about: str
+
+
+def describe(declaration: Declaration, values: Mapping[str, Value], form: str = "text") -> str:
     """`form` is 'text', 'markdown' or 'latex'."""
     rows = [
-        (name, "–" if values[name] is None else parameter.show(values[name], 8), parameter.about)
+        _Row(name, "–" if values[name] is None else parameter.show(values[name], 8), parameter.about)
         for name, parameter in declaration.parameters.items()
     ]
     render = {"text": _text, "markdown": _markdown, "latex": _latex}[form]
-    return "\n".join(render(declaration, _equations(declaration, values), rows))
+    equations = _rule_equations(declaration, values) if declaration.is_rule else _cell_equations(declaration)
+    return "\n".join(render(declaration, equations, rows))
 
 
-def _equations(declaration: Declaration, values: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Lines of equations under their headings."""
-    if not declaration.is_rule:
-        blocks = declaration.equations.items()
-        state = section(declaration.table, "state").items()
-        headed = (
-            {"At the start": [f"{name} = {line.get('initial', 0)}" for name, line in state]} if state else {}
-        )
-        return headed | {
-            name.replace("_", " ").capitalize(): code.strip().splitlines() for name, code in blocks
-        }
-    dynamics = parse_dynamics(declaration, [name for name in declaration.variants if values[name]])
-    starts = {name: own.initial for name, own in (dynamics.traces | dynamics.state).items()}
+def _cell_equations(declaration: Declaration) -> _Equations:
+    found = {}
+    if state := section(declaration.table, "state"):
+        found["At the start"] = [f"{name} = {section(state, name).get('initial', 0)}" for name in state]
+    for block, code in declaration.equations.items():
+        found[block.replace("_", " ").capitalize()] = code.strip().splitlines()
+    return found
+
+
+def _rule_equations(declaration: Declaration, values: Mapping[str, Value]) -> _Equations:
+    dynamics = parse_dynamics(declaration, declaration.variants_on(values))
+    starts = {name: variable.initial for name, variable in (dynamics.traces | dynamics.state).items()}
     found = {
         **{_read_heading(read): [f"{name} = {read.variable}"] for name, read in dynamics.reads.items()},
         "At the start": [f"{name} = {initial}" for name, initial in starts.items() if initial],
@@ -41,18 +53,24 @@ def _equations(declaration: Declaration, values: Mapping[str, Any]) -> dict[str,
         "Between events": list(map(str, dynamics.between_events)),
     }
     for name, event in dynamics.events.items():
-        lines = [f"release = {dynamics.release}"] if name == "pre" and dynamics.release else []
-        lines += map(str, event.statements)
-        for trace_name, trace in dynamics.traces.items():
-            if trace.side == name:
-                pairing = trace.pairing or values["pairing"]
-                lines.append(f"{trace_name} {'+=' if pairing == 'all' else '='} {trace.rise.expression}")
-            elif name in SIDES and (trace.pairing or values["pairing"]) == "reduced":
-                lines.append(f"{trace_name} = {trace.rest or 0}")
-        found[_heading(name, event)] = lines
+        found[_event_heading(name, event)] = _event_lines(dynamics, name, str(values["pairing"]))
     found["What an experiment reads"] = list(map(str, dynamics.readout))
-    found |= _neuron_equations(dynamics.neuron) if dynamics.neuron else {}
+    if dynamics.neuron:
+        found |= _neuron_equations(dynamics.neuron)
     return {heading: lines for heading, lines in found.items() if lines}
+
+
+def _event_lines(dynamics: Dynamics, event: str, default_pairing: str) -> list[str]:
+    lines = [f"release = {dynamics.release}"] if event == "pre" and dynamics.release else []
+    lines += map(str, dynamics.events[event].statements)
+    for name, trace in dynamics.traces.items():
+        pairing = trace.pairing or default_pairing
+        if trace.side == event:
+            operator = "+=" if pairing == "all" else "="
+            lines.append(f"{name} {operator} {trace.rise.expression}")
+        elif event in SIDES and pairing == "reduced":
+            lines.append(f"{name} = {trace.rest or 0}")
+    return lines
 
 
 def _decay(name: str, trace: Trace) -> str:
@@ -64,18 +82,21 @@ def _read_heading(read: Read) -> str:
     return f"The {read.side}synaptic neuron's {read.variable}" + (f", {read.delay} ago" if read.delay else "")
 
 
-def _neuron_equations(neuron: Neuron) -> dict[str, list[str]]:
-    spike = ", ".join(f"{voltage * 1e3:g} mV" for voltage in neuron.spike)
+def _neuron_equations(neuron: Neuron) -> _Equations:
+    after_a_spike = "After each of its spikes"
+    if neuron.spike:
+        voltages = ", ".join(f"{voltage * 1e3:g} mV" for voltage in neuron.spike)
+        after_a_spike += f" ({voltages})"
     return {
         "The neuron in experiments starts with": list(map(str, neuron.initial)),
         f"It follows, in steps of {neuron.step * 1e3:g} ms": [
             f"d{name}/dt = {right}" for name, right in neuron.equations.items()
         ],
-        f"After each of its spikes{spike and f' ({spike})'}": list(map(str, neuron.reset)),
+        after_a_spike: list(map(str, neuron.reset)),
     }
 
 
-def _heading(name: str, event: Event) -> str:
+def _event_heading(name: str, event: Event) -> str:
     if event.side is None:
         return f"At each {name}"
     if event.when:
@@ -88,51 +109,52 @@ def _about(declaration: Declaration) -> str:
     return " ".join(str(declaration.table.get("about", "")).split())
 
 
-def _text(
-    declaration: Declaration, equations: dict[str, list[str]], rows: list[tuple[str, str, str]]
-) -> list[str]:
-    lines = [
-        *filter(None, [declaration.title, declaration.citation]),
-        "",
-        *textwrap.wrap(_about(declaration), 100),
-    ]
+def _title_and_citation(declaration: Declaration) -> list[str]:
+    return [line for line in (declaration.title, declaration.citation) if line]
+
+
+def _text(declaration: Declaration, equations: _Equations, rows: list[_Row]) -> list[str]:
+    lines = [*_title_and_citation(declaration), "", *textwrap.wrap(_about(declaration), 100)]
     for heading, block in equations.items():
         lines += ["", heading, *(f"  {line}" for line in block)]
-    widths = [max((len(row[k]) for row in rows), default=0) for k in (0, 1)]
-    lines += ["", "Parameters", *(f"  {n:{widths[0]}}  {v:{widths[1]}}  {about}" for n, v, about in rows)]
+    name_width = max((len(row.name) for row in rows), default=0)
+    value_width = max((len(row.value) for row in rows), default=0)
+    lines += ["", "Parameters"]
+    lines += [f"  {name:{name_width}}  {value:{value_width}}  {about}" for name, value, about in rows]
     if presets := declaration.presets:
-        lines += ["", "Presets", *(f"  {n:{max(map(len, presets))}}  {p.about}" for n, p in presets.items())]
+        width = max(map(len, presets))
+        lines += ["", "Presets"]
+        lines += [f"  {name:{width}}  {preset.about}" for name, preset in presets.items()]
     return lines
 
 
-def _markdown(
-    declaration: Declaration, equations: dict[str, list[str]], rows: list[tuple[str, str, str]]
-) -> list[str]:
-    def plain(text: str) -> str:
-        return "".join(f"\\{c}" if c in "\\`*_[]<>|$&" else c for c in " ".join(text.split()))
+def _escaped(text: str) -> str:
+    """On one line, with nothing that Markdown would take for formatting."""
+    return re.sub(r"[\\`*_\[\]<>|$&]", r"\\\g<0>", " ".join(text.split()))
 
+
+def _markdown(declaration: Declaration, equations: _Equations, rows: list[_Row]) -> list[str]:
     lines = [
-        f"### {plain(declaration.title)}",
+        f"### {_escaped(declaration.title)}",
         "",
-        plain(_about(declaration)),
+        _escaped(_about(declaration)),
         "",
-        plain(declaration.citation),
+        _escaped(declaration.citation),
     ]
     for heading, block in equations.items():
-        lines += ["", f"{plain(heading)}:", "", f"$${latex.aligned(block)}$$"]
+        lines += ["", f"{_escaped(heading)}:", "", f"$${latex.aligned(block)}$$"]
     lines += ["", "| Parameter | Value | Meaning |", "|---|---|---|"]
-    return lines + [f"| `{name}` | {plain(value)} | {plain(about)} |" for name, value, about in rows]
+    return lines + [f"| `{name}` | {_escaped(value)} | {_escaped(about)} |" for name, value, about in rows]
 
 
-def _latex(
-    declaration: Declaration, equations: dict[str, list[str]], rows: list[tuple[str, str, str]]
-) -> list[str]:
+def _latex(declaration: Declaration, equations: _Equations, rows: list[_Row]) -> list[str]:
     lines = ["% Needs \\usepackage{amsmath}", f"\\paragraph{{{latex.text(declaration.title)}}}"]
     lines += [latex.text(_about(declaration)), ""]
     for heading, block in equations.items():
         lines += [f"{latex.text(heading)}:", f"\\[{latex.aligned(block)}\\]"]
     lines += ["", "\\begin{table}[ht]", "\\centering", "\\begin{tabular}{llp{0.55\\linewidth}}", "\\hline"]
     lines += ["Parameter & Value & Meaning \\\\", "\\hline"]
-    lines += [f"${latex.symbol(n)}$ & {latex.text(v)} & {latex.text(about)} \\\\" for n, v, about in rows]
-    caption = latex.text(". ".join(filter(None, [declaration.title, declaration.citation])))
+    for name, value, about in rows:
+        lines.append(f"${latex.symbol(name)}$ & {latex.text(value)} & {latex.text(about)} \\\\")
+    caption = latex.text(". ".join(_title_and_citation(declaration)))
     return [*lines, "\\hline", "\\end{tabular}", f"\\caption{{{caption}.}}", "\\end{table}"]

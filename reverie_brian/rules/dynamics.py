@@ -99,6 +99,11 @@ class Dynamics:
         return {name for expression in expressions for name in names_in(expression)}
 
     @property
+    def variables(self) -> set[str]:
+        """The names of all that changes in time."""
+        return {"w", *self.traces, *self.state, *self.reads}
+
+    @property
     def changes_weight(self) -> bool:
         return "w" in self.equations or any(statement.target == "w" for statement in self.statements)
 
@@ -110,7 +115,6 @@ class Dynamics:
     @property
     def delays(self) -> set[str]:
         """The parameters by which an event or a neuron's variable comes late."""
-        delays = [event.delay for event in self.events.values()] + [
-            read.delay for read in self.reads.values()
-        ]
-        return {delay for delay in delays if delay}
+        of_events = {event.delay for event in self.events.values() if event.delay}
+        of_reads = {read.delay for read in self.reads.values() if read.delay}
+        return of_events | of_reads

@@ -16,7 +16,10 @@ def equation_lines(text: object) -> dict[str, str]:
     if not isinstance(text, str):
         raise InputError(f"equations must be text in quotes, but are {text!r}.")
     found = {}
-    for line in filter(None, (line.partition("#")[0].strip() for line in text.splitlines())):
+    for commented in text.splitlines():
+        line = commented.partition("#")[0].strip()
+        if not line:
+            continue
         left, equals, right = line.partition("=")
         left = "".join(left.split())
         if not equals or not (_DERIVATIVE.fullmatch(left) or left.isidentifier()):
@@ -30,6 +33,7 @@ def equation_lines(text: object) -> dict[str, str]:
 
 
 def one_expression(value: object, what: str) -> str:
+    """A value from a file as checked arithmetic. `what` is its key, or its equation's left side."""
     statements = parse_statements(f"{variable_of(what) or what} = {value}".replace("\n", " "))
     if len(statements) != 1:
         raise InputError(f"{what} must be one expression.")
@@ -68,7 +72,8 @@ def derivatives(lines: dict[str, str]) -> dict[str, str]:
 
 def _written_out(left: str, right: str, parts: dict[str, str]) -> str:
     used = [tree_of(parts[name]) for name in names_in(right) & parts.keys()]
-    if depth_of(tree_of(right)) + max(map(depth_of, used), default=0) <= MOST_NESTED // 2:
+    depth = depth_of(tree_of(right)) + max(map(depth_of, used), default=0)
+    if depth <= MOST_NESTED // 2:
         whole = substituted(right, parts)
         if len(list(ast.walk(tree_of(whole)))) <= _MOST_NODES:
             return whole

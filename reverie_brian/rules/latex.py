@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Iterable
 
+from reverie_brian.rules.arithmetic import tree_of
+
 _GREEK = {"alpha", "beta", "gamma", "eta", "theta", "lambda", "mu", "xi", "pi", "rho", "sigma", "tau"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: r"\le", ast.Gt: ">", ast.GtE: r"\ge", ast.Eq: "=", ast.NotEq: r"\ne"}
 _SPECIAL = {
@@ -13,7 +15,9 @@ _SPECIAL = {
     "–": "--",
     "−": "$-$",
 }
-_SPECIAL |= {c: f"\\{c}" for c in "&%$#_{}"} | {c: f"${c}$" for c in "<>|"}
+_SPECIAL |= {character: f"\\{character}" for character in "&%$#_{}"}
+_SPECIAL |= {character: f"${character}$" for character in "<>|"}
+# How tightly an expression binds. It gets brackets where something tighter is needed.
 _SUM, _PRODUCT, _ATOM = range(3)
 
 
@@ -30,7 +34,8 @@ def symbol(name: str) -> str:
         return rf"\mathrm{{{text(name)}}}"
     below = ",".join(rf"\mathrm{{{part}}}" for part in rest)
     below = re.sub(r",?\\mathrm\{(plus|minus)\}", lambda sign: "+" if sign[1] == "plus" else "-", below)
-    return ("\\" if head in _GREEK else "") + head + (f"_{{{below}}}" if below else "")
+    letter = f"\\{head}" if head in _GREEK else head
+    return f"{letter}_{{{below}}}" if below else letter
 
 
 def aligned(lines: Iterable[str]) -> str:
@@ -40,10 +45,9 @@ def aligned(lines: Iterable[str]) -> str:
 def _line(line: str) -> str:
     line = line.partition("#")[0].strip()
     try:
-        if rate := re.fullmatch(r"d(\w+)/dt = (.*)", line):
-            return (
-                rf"\frac{{d{symbol(rate[1])}}}{{dt}} &= {_expression(ast.parse(rate[2], mode='eval').body)}"
-            )
+        if equation := re.fullmatch(r"d(\w+)/dt = (.*)", line):
+            variable, right = equation.groups()
+            return rf"\frac{{d{symbol(variable)}}}{{dt}} &= {_expression(tree_of(right))}"
         match ast.parse(line).body:
             case [ast.Assign(targets=[target], value=value)]:
                 return rf"{_expression(target)} &\leftarrow {_expression(value)}"
@@ -89,8 +93,6 @@ def _with_binding(node: ast.expr) -> tuple[str, int]:
         case ast.Call(ast.Name(id="int"), [ast.Compare() as condition]):
             return rf"\left[{_expression(condition)}\right]", _ATOM
         case ast.Call(ast.Name(id=name), arguments):
-            return (
-                rf"\operatorname{{{text(name)}}}\left({', '.join(map(_expression, arguments))}\right)",
-                _ATOM,
-            )
+            inside = ", ".join(map(_expression, arguments))
+            return rf"\operatorname{{{text(name)}}}\left({inside}\right)", _ATOM
     return rf"\text{{{text(ast.unparse(node))}}}", _ATOM

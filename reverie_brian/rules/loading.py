@@ -66,7 +66,7 @@ def load_rule(source: RuleLike, /, preset: str | None = None, **parameters: obje
         declaration = load_declaration(source)
     if not declaration.is_rule:
         raise InputError(f"{declaration.origin} is a cell model, not a plasticity rule.")
-    with blaming(declaration.origin):
+    with blaming(declaration.origin):  # a mistake in a variant shows even while it is switched off
         for variant in declaration.variants:
             parse_dynamics(declaration, [variant])
     return Rule.of(declaration, declaration.resolve(preset, **parameters))

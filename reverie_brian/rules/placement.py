@@ -3,14 +3,20 @@
 import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reverie_brian.rules.arithmetic import names_in, tree_of
 from reverie_brian.rules.dynamics import NOISE, SIDES, Dynamics
 from reverie_brian.rules.terms import product, total
 
-Varying = Mapping[
-    str, str
-]  # for each parameter with many values: 'synapse', or the side whose neurons have it
+# For each parameter with many values: 'synapse', or the side whose neurons have it.
+Varying = Mapping[str, str]
+
+
+class _GatedTerm(NamedTuple):
+    variable: str
+    term: str
+    condition: str
 
 
 @dataclass(frozen=True)
@@ -29,29 +35,23 @@ class Placement:
 
     @classmethod
     def in_network(cls, dynamics: Dynamics, varying: Varying) -> "Placement":
-        on_neurons: dict[str, str] = {}
-        beyond = {}  # for each side, what its neurons cannot know
+        on_neurons = {name: side for side in SIDES for name in _state_on_neurons(dynamics, side, varying)}
+        hidden = {}  # for each side, what its neurons cannot know
         for side in SIDES:
-            own = [name for name, state in dynamics.state.items() if state.side == side]
-            expressions = [dynamics.equations.get(name, "0") for name in own]
-            expressions += [dynamics.state[name].initial or "0" for name in own]
-            if all(names_in(expression).isdisjoint(unknown_to(side, varying)) for expression in expressions):
-                on_neurons |= dict.fromkeys(own, side)
-            known = [name for name in own if name in on_neurons]
-            known += [name for name, read in dynamics.reads.items() if read.side == side]
-            variables = {"w", *dynamics.traces, *dynamics.state, *dynamics.reads}
-            beyond[side] = variables.difference(known) | unknown_to(side, varying)
+            known = {name for name, place in on_neurons.items() if place == side}
+            known |= {name for name, read in dynamics.reads.items() if read.side == side}
+            hidden[side] = (dynamics.variables - known) | unknown_to(side, varying)
 
         at_events = {}
-        gated: dict[str, list[tuple[str, str, str]]] = {side: [] for side in SIDES}
+        gated: dict[str, list[_GatedTerm]] = {side: [] for side in SIDES}
         for name, right in dynamics.equations.items():
             if name in on_neurons:
                 continue
             always = []
             for term in _summands(tree_of(right)):
-                side, condition = _gate_of(term, beyond)
+                side, condition = _gate_of(term, hidden)
                 if side:
-                    gated[side].append((name, ast.unparse(term), condition))
+                    gated[side].append(_GatedTerm(name, ast.unparse(term), condition))
                 else:
                     always.append(ast.unparse(term))
             if always:
@@ -64,10 +64,21 @@ def unknown_to(side: str, varying: Varying) -> set[str]:
     return {name for name, place in varying.items() if place != side}
 
 
-def _gate(terms: list[tuple[str, str, str]]) -> Gate:
-    names = dict.fromkeys(name for name, _, _ in terms)
-    sums = {name: total([term for own, term, _ in terms if own == name]) for name in names}
-    return Gate(total([condition for _, _, condition in terms]), sums)
+def _state_on_neurons(dynamics: Dynamics, side: str, varying: Varying) -> list[str]:
+    """All of this side's state variables, or none if one of them needs a parameter that its neuron lacks."""
+    names = [name for name, state in dynamics.state.items() if state.side == side]
+    used: set[str] = set()
+    for name in names:
+        used |= names_in(dynamics.equations.get(name, "0")) | names_in(dynamics.state[name].initial or "0")
+    return names if used.isdisjoint(unknown_to(side, varying)) else []
+
+
+def _gate(gated: list[_GatedTerm]) -> Gate:
+    terms: dict[str, list[str]] = {}
+    for variable, term, _ in gated:
+        terms.setdefault(variable, []).append(term)
+    condition = total([term.condition for term in gated])
+    return Gate(condition, {variable: total(summands) for variable, summands in terms.items()})
 
 
 def _summands(node: ast.expr) -> list[ast.expr]:
@@ -81,18 +92,16 @@ def _summands(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def _gate_of(term: ast.expr, beyond: Mapping[str, set[str]]) -> tuple[str, str]:
+def _gate_of(term: ast.expr, hidden: Mapping[str, set[str]]) -> tuple[str, str]:
     """The side that can tell when the term is zero, and its condition; or nothing."""
-    if NOISE not in names_in(term):
-        constant = beyond["pre"] | beyond["post"]
-        for side in reversed(SIDES):
-            own = [
-                test
-                for test in _tests(term)
-                if names_in(test) & constant and names_in(test).isdisjoint(beyond[side])
-            ]
-            if own:
-                return side, product(*own)
+    if NOISE in names_in(term):
+        return "", ""
+    # A test that reads none of these reads only shared parameters, so it would be the same everywhere.
+    not_shared = hidden["pre"] | hidden["post"]
+    tests = [test for test in _tests(term) if names_in(test) & not_shared]
+    for side in ("post", "pre"):
+        if known := [test for test in tests if names_in(test).isdisjoint(hidden[side])]:
+            return side, product(*known)
     return "", ""
 
 

@@ -1,11 +1,13 @@
 """A plasticity rule: a declaration together with a value for each parameter."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
+from brian2 import Quantity
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.files import PathLike, staged
@@ -13,6 +15,7 @@ from reverie_brian.rules.arithmetic import in_reals, names_in
 from reverie_brian.rules.declaration import Declaration, blaming
 from reverie_brian.rules.describe import describe
 from reverie_brian.rules.dynamics import Dynamics
+from reverie_brian.rules.parameters import Setting, Value, as_number
 from reverie_brian.rules.parsing import parse_dynamics
 from reverie_brian.rules.statements import evaluate
 
@@ -46,11 +49,11 @@ class Rule:
     """
 
     declaration: Declaration
-    values: dict[str, Any]  # in SI units
+    values: dict[str, Value]  # in SI units
     dynamics: Dynamics = field(compare=False)
 
     @classmethod
-    def of(cls, declaration: Declaration, values: dict[str, Any]) -> "Rule":
+    def of(cls, declaration: Declaration, values: dict[str, Value]) -> "Rule":
         """Make a rule from a file that has been read. `load_rule` calls this, and checks the values first.
 
         Parameters
@@ -66,7 +69,7 @@ class Rule:
             The rule, with the variants that `values` switches on.
         """
         with blaming(declaration.origin):
-            dynamics = parse_dynamics(declaration, [name for name in declaration.variants if values[name]])
+            dynamics = parse_dynamics(declaration, declaration.variants_on(values))
         return cls(declaration, values, dynamics)
 
     def __post_init__(self) -> None:
@@ -76,20 +79,22 @@ class Rule:
         if not low <= self.w0 <= high:
             raise InputError(f"The starting weight {self.w0:g} is outside the bounds, {low:g} to {high:g}.")
         for bound in sorted({"w_min", "w_max"} & self.dynamics.names):
-            if math.isinf(self.values[bound]):
+            if math.isinf(self._number(bound)):
                 raise InputError(f"{bound} must be finite, because this rule's changes depend on it.")
         for trace in self.dynamics.traces.values():
-            tau = self.values[trace.tau] if trace.tau in self.values else self._value_of(trace.tau)
-            if not (tau > 0 or (tau == 0 and any(map(self.may_be_zero, names_in(trace.tau))))):
+            tau = self._value_of(trace.tau)
+            is_allowed_zero = tau == 0 and any(map(self.may_be_zero, names_in(trace.tau)))
+            if not (tau > 0 or is_allowed_zero):
                 raise InputError(f"{trace.tau} must be positive, because it is a time constant.")
         for delay in self.dynamics.delays:
-            if self.values[delay] < 0:
+            if self._number(delay) < 0:
                 raise InputError(f"{delay} cannot be negative, because it is a delay.")
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("values", ()):
+    def __getattr__(self, name: str) -> Quantity | float:
+        """A parameter. It is typed as a number, though a choice may be text, so that arithmetic passes."""
+        if name not in vars(self).get("values", ()):  # a rule that is being unpickled has none yet
             raise AttributeError(f"The rule has no parameter {name!r}.")
-        return self.declaration.parameters[name].with_unit(self.values[name])
+        return cast("Quantity | float", self.declaration.parameters[name].with_unit(self.values[name]))
 
     def __repr__(self) -> str:
         values = ", ".join(f"{name}={value!r}" for name, value in self.settings.items())
@@ -107,14 +112,19 @@ class Rule:
         return self.declaration.name
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Setting]:
         """The parameters as plain numbers and text that `load_rule` reads, as in `{'tau_plus': '20 ms'}`."""
         return self.declaration.shown(self.values)
 
     @property
+    def pairing(self) -> str:
+        """Which spikes pair: "all", "nearest" or "reduced". A trace may have a pairing of its own."""
+        return str(self.values["pairing"])
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The lowest and the highest weight, `(w_min, w_max)`. Weights have no unit."""
-        return self.values["w_min"], self.values["w_max"]
+        return self._number("w_min"), self._number("w_max")
 
     @property
     def w0(self) -> float:
@@ -123,16 +133,19 @@ class Rule:
         Unless it was given, it is the middle of the bounds. If a bound is infinite, it is the allowed
         weight that is nearest to 0.
         """
-        low, high = self.bounds
         if self.values["w0"] is not None:
             return float(self.values["w0"])
-        return (low + high) / 2 if math.isfinite(high - low) else min(max(0.0, low), high)
+        low, high = self.bounds
+        if math.isfinite(high - low):
+            return (low + high) / 2
+        return min(max(0.0, low), high)
 
     @property
     def numbers(self) -> dict[str, float]:
         """The parameters that are numbers, and not choices, by name and in SI units."""
         parameters = self.declaration.parameters
-        return {name: v for name, v in self.values.items() if not parameters[name].choices} | {"w0": self.w0}
+        values = self.values | {"w0": self.w0}
+        return {name: as_number(value) for name, value in values.items() if not parameters[name].choices}
 
     @property
     def weight_dependent(self) -> bool:
@@ -142,7 +155,7 @@ class Rule:
     @property
     def variants(self) -> list[str]:
         """The names of the variants that are switched on, such as `multiplicative`."""
-        return [name for name in self.declaration.variants if self.values[name]]
+        return self.declaration.variants_on(self.values)
 
     @property
     def uses_traces_up(self) -> bool:
@@ -163,7 +176,7 @@ class Rule:
             "all", "nearest" or "reduced": the trace's own pairing if the file gives it one, and otherwise
             the rule's.
         """
-        return str(self.dynamics.traces[trace].pairing or self.values["pairing"])
+        return self.dynamics.traces[trace].pairing or self.pairing
 
     def may_be_zero(self, name: str) -> bool:
         """Tell whether a parameter's range begins with zero itself.
@@ -194,7 +207,7 @@ class Rule:
         float
             The delay in seconds.
         """
-        return float(self.values["axonal_delay" if side == "pre" else "dendritic_delay"])
+        return float(self._number("axonal_delay" if side == "pre" else "dendritic_delay"))
 
     def traces(self, side: str) -> list[str]:
         """List the traces that one side's spikes raise.
@@ -211,7 +224,7 @@ class Rule:
         """
         return [name for name, trace in self.dynamics.traces.items() if trace.side == side]
 
-    def replace(self, **changes: Any) -> "Rule":
+    def replace(self, **changes: object) -> "Rule":
         """Make a copy in which some parameters have other values.
 
         Parameters
@@ -237,11 +250,11 @@ class Rule:
         """
         import tomli_w
 
+        text = tomli_w.dumps({**self.declaration.table, "values": self.settings}, multiline_strings=True)
         with staged(Path(path).parent) as stage:
-            text = tomli_w.dumps(self.declaration.table | {"values": self.settings}, multiline_strings=True)
             (stage / Path(path).name).write_text(text, encoding="utf-8")
 
-    def with_values(self, checked: dict[str, Any]) -> "Rule":
+    def with_values(self, checked: Mapping[str, Value]) -> "Rule":
         """Make a copy as `replace` does, from values whose units and ranges have been checked already.
 
         Parameters
@@ -254,11 +267,17 @@ class Rule:
         Rule
             The copy.
         """
+        values = {**self.values, **checked}
         if checked.keys() & self.declaration.variants.keys():
-            return Rule.of(self.declaration, self.values | checked)
-        return Rule(self.declaration, self.values | checked, self.dynamics)
+            return Rule.of(self.declaration, values)
+        return Rule(self.declaration, values, self.dynamics)
+
+    def _number(self, name: str) -> float:
+        return as_number(self.values[name])
 
     def _value_of(self, expression: str) -> float:
+        if expression in self.values:
+            return self._number(expression)
         values = {name: np.float64(value) for name, value in self.numbers.items()}
         with np.errstate(all="ignore"):
             evaluate(f"_value = {in_reals(expression)}", values)

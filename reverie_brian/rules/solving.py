@@ -28,17 +28,27 @@ def solve(
 ) -> Solution:
     """`positives` are the names of the values that are known to be above zero."""
     solver = _Solver(equations, elapsed, positives, weight)
-    solver.take_all(equations)
+    solver.solve_all(equations)
     if solver.looks_back and not any(NOISE in names_in(right) for right in equations.values()):
-        solver.take_all(equations)  # with the first result as a guess, the error is of second order
+        solver.solve_all(equations)  # with the first result as a guess, the error is of second order
     return Solution(solver.lines.lines, solver.values, solver.held, solver.looks_back)
+
+
+def _next_to_solve(waiting: Mapping[str, str]) -> str:
+    """The first variable that depends on no other of these. If they depend on each other, the first."""
+    for name, right in waiting.items():
+        if names_in(right).isdisjoint(waiting.keys() - {name}):
+            return name
+    return next(iter(waiting))
 
 
 class _Solver(ast.NodeTransformer):
     def __init__(
         self, equations: Mapping[str, str], elapsed: str, positives: Collection[str], weight: str | None
     ) -> None:
-        self.variables, self.positives, self.weight = set(equations), positives, weight
+        self.variables = set(equations)
+        self.positives = positives
+        self.weight = weight
         self.lines = Lines(elapsed)
         self.values: dict[str, str] = {}
         self.guesses: dict[str, str] = {}  # the values from an earlier pass
@@ -47,17 +57,16 @@ class _Solver(ast.NodeTransformer):
         self.looks_back = False
         self.switches: dict[str, str] = {}  # in the equation at hand: for each, how long it stays on
 
-    def take_all(self, equations: Mapping[str, str]) -> None:
-        self.guesses, self.values, self.waves = self.values, {}, {}
+    def solve_all(self, equations: Mapping[str, str]) -> None:
+        self.guesses = self.values
+        self.values = {}
+        self.waves = {}
         waiting = dict(equations)
         while waiting:
-            ready = [
-                name for name, right in waiting.items() if not names_in(right) & (waiting.keys() - {name})
-            ]
-            name = (ready or list(waiting))[0]
-            self.take(name, tree_of(waiting.pop(name)))
+            name = _next_to_solve(waiting)
+            self._solve_one(name, tree_of(waiting.pop(name)))
 
-    def take(self, name: str, right: ast.expr) -> None:
+    def _solve_one(self, name: str, right: ast.expr) -> None:
         self.switches = {}
         rates, drives, noises = [], [], []
         for term in terms_of(self.visit(right), {*self.variables, NOISE}):
@@ -68,9 +77,8 @@ class _Solver(ast.NodeTransformer):
             else:
                 drives.append(term)
         if self.switches or noises:
-            value = self._in_stretches(
-                name, total(rates), total([*map(self._holding, drives)]), total(noises)
-            )
+            drive = total([self._holding(term) for term in drives])
+            value = self._in_stretches(name, total(rates), drive, total(noises))
         else:
             value = self._at_once(name, total(rates) or CONSTANT, drives)
         self.values[name] = self.lines.named(value)
@@ -79,7 +87,8 @@ class _Solver(ast.NodeTransformer):
         """The term with its variables held: midway if their new values are known, and else as they were."""
         held = names_in(str(term)) & self.variables
         self.held |= held
-        self.looks_back |= not held <= self.values.keys()
+        if not held.issubset(self.values):
+            self.looks_back = True
         new = self.guesses | self.values
         midway = {
             name: f"{name} + 0.5 * {new[name]}" if name == self.weight else f"0.5 * ({name} + {new[name]})"
@@ -108,11 +117,11 @@ class _Solver(ast.NodeTransformer):
     def _waves_of(self, term: Term) -> list[Wave]:
         waves = [Wave(self._holding(Term(term.coefficient)), (CONSTANT,))]
         for factor in term.factors:
-            products = [own.times(other) for own in waves for other in self.waves.get(factor, [])]
-            if not products or None in products:
+            products = [wave.times(other) for wave in waves for other in self.waves.get(factor, [])]
+            if not products or None in products:  # the factor is not solved yet, or has no exact product
                 held = Wave(self._holding(Term("1.0", (factor,))), (CONSTANT,))
-                products = [own.times(held) for own in waves]
-            waves = [wave for wave in products if wave]
+                products = [wave.times(held) for wave in waves]
+            waves = [wave for wave in products if wave is not None]
         return waves
 
     def _is_positive(self, expression: str) -> bool:
@@ -124,43 +133,56 @@ class _Solver(ast.NodeTransformer):
         """Give a name to each `int(c > theta)` that turns off at a time which can be worked out."""
         match node:
             case ast.Call(ast.Name("int"), [ast.Compare(ast.Name(name), [test], [limit])]):
-                decay, threshold = self.waves.get(name, []), ast.unparse(limit)
-                is_plain_decay = len(decay) == 1 and self._is_positive(decay[0].rates[0])
-                if (
-                    is_plain_decay
-                    and self._is_positive(threshold)
-                    and not isinstance(test, ast.Eq | ast.NotEq)
-                ):
-                    above = f"log(clip({name} / ({threshold}), 1, inf)) / ({decay[0].rates[0]})"
-                    lasts = self.lines.named(f"clip({above}, 0 * second, {self.lines.elapsed})")
-                    self.switches[f"{lasts}_on"] = lasts
-                    return tree_of(
-                        f"{lasts}_on" if isinstance(test, ast.Gt | ast.GtE) else f"1.0 - {lasts}_on"
-                    )
+                is_inequality = not isinstance(test, ast.Eq | ast.NotEq)
+                threshold = ast.unparse(limit)
+                if is_inequality and self._decays_to_zero(name) and self._is_positive(threshold):
+                    switch = self._add_switch(name, threshold)
+                    return tree_of(switch if isinstance(test, ast.Gt | ast.GtE) else f"1.0 - {switch}")
         return self.generic_visit(node)
+
+    def _decays_to_zero(self, name: str) -> bool:
+        waves = self.waves.get(name, [])
+        return len(waves) == 1 and self._is_positive(waves[0].rates[0])
+
+    def _add_switch(self, name: str, threshold: str) -> str:
+        """The name of a value that is 1 until this variable has decayed to the threshold, and then 0."""
+        rate = self.waves[name][0].rates[0]
+        time_above = f"log(clip({name} / ({threshold}), 1, inf)) / ({rate})"
+        lasts = self.lines.named(f"clip({time_above}, 0 * second, {self.lines.elapsed})")
+        self.switches[f"{lasts}_on"] = lasts
+        return f"{lasts}_on"
 
     def _in_stretches(self, name: str, rate: str, drive: str, noise: str) -> str:
         """Between two switches the equation is an Ornstein–Uhlenbeck process, or its mean."""
         named = self.lines.named
         ends = [*self.lines.in_order(list(self.switches.values()), "second"), self.lines.elapsed]
-        start, change, variance = "0 * second", "", ""
+        start = "0 * second"
+        change = variance = ""  # so far; empty stands for zero
         for end in ends:
             is_last = end == ends[-1]
-            now = {
+            settings = {
                 switch: "0.0" if is_last else named(f"1.0 * int({lasts} > {start})")
                 for switch, lasts in self.switches.items()
             }
-            span, kept, slope = f"({end} - {start})", "1.0", [substituted(drive, now)] if drive else []
+            span = f"({end} - {start})"
+            kept = "1.0"  # the share of a deviation that outlasts the stretch
+            slopes = [substituted(drive, settings)] if drive else []
             if rate:
-                own_rate = named(substituted(rate, now))
-                span = named(f"{span} * exprel(-{own_rate} * {span})")
+                own_rate = named(substituted(rate, settings))
+                span = named(f"{span} * exprel(-{own_rate} * {span})")  # shortened to allow for the decay
                 kept = f"(1.0 - {own_rate} * {span})"
-                slope.append(f"-{own_rate} * ({total([name, change] if change else [name])})")
-            if slope:
-                change = named(total(list(filter(None, [change, product(total(slope), span)]))))
+                slopes.append(f"-{own_rate} * ({_sum_of(name, change)})")
+            if slopes:
+                change = named(_sum_of(change, product(total(slopes), span)))
             if noise:
-                added = f"({substituted(noise, now)})**2 * {span} * (1.0 + {kept}) / 2.0"
+                added = f"({substituted(noise, settings)})**2 * {span} * (1.0 + {kept}) / 2.0"
                 variance = named(f"{variance} * {kept}**2 + {added}" if variance else added)
             start = end
-        parts = ["" if name == self.weight else name, change, variance and f"sqrt({variance}) * randn()"]
-        return total(list(filter(None, parts)))
+        old_value = "" if name == self.weight else name
+        scatter = f"sqrt({variance}) * randn()" if variance else ""
+        return _sum_of(old_value, change, scatter)
+
+
+def _sum_of(*terms: str) -> str:
+    """Of those that are not empty."""
+    return total([term for term in terms if term])

@@ -4,28 +4,29 @@ import ast
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from types import CodeType
 
 import numpy as np
 from brian2 import DEFAULT_FUNCTIONS, DimensionMismatchError, Function, Quantity, get_dimensions
 from brian2.core.namespace import DEFAULT_UNITS
 from brian2.core.variables import AuxiliaryVariable, Constant
 from brian2.parsing.expressions import parse_expression_dimensions
-from brian2.units.fundamentalunits import get_unit
+from brian2.units.fundamentalunits import Dimension, get_unit
 from brian2.units.unitsafefunctions import exprel
 from brian2.utils.stringtools import get_identifiers
+from numpy.typing import ArrayLike
 
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules.arithmetic import check_constants, in_reals, names_in
 
 
-def _erf(x: Any) -> Any:
+def _erf(x: ArrayLike) -> ArrayLike:
     from scipy.special import erf  # slow to import, and few rules need it
 
     return erf(x)
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Callable[..., ArrayLike]] = {
     **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "tanh", "sin", "cos", "sign")},
     "clip": lambda x, low, high: np.minimum(np.maximum(x, low), high),
     "int": lambda x: np.trunc(x * 1.0),
@@ -39,10 +40,11 @@ CONSTANTS = {"inf": np.inf, "pi": np.pi, **DEFAULT_UNITS}
 MOST_NESTED = 160  # Brian2 walks an expression by recursion
 _QUOTED = 120  # characters of a statement in a message
 _OPERATORS = {ast.Add: "+=", ast.Sub: "-=", ast.Mult: "*=", ast.Div: "/="}
-_SYNTAX = (
-    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load),
-    *(*_OPERATORS, ast.Pow, ast.USub, ast.UAdd, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
-)
+_NODES = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load)
+_ARITHMETIC = (*_OPERATORS, ast.Pow, ast.USub, ast.UAdd)
+_COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+_SYNTAX = (*_NODES, *_ARITHMETIC, *_COMPARISONS)
+_MOST_NESTED_POSITIVES = 4  # each is written out with its argument twice
 
 
 @dataclass(frozen=True)
@@ -59,36 +61,36 @@ class Statement:
         return f"{self.target} {self.operator} {self.expression}"
 
 
-def parse_statements(code: Any) -> tuple[Statement, ...]:
+def parse_statements(code: object) -> tuple[Statement, ...]:
     """Assignments of plain arithmetic, one to a line. Nothing else gets through to a compiler or `exec`."""
     if not isinstance(code, str):
         raise InputError(f"Statements must be text in quotes, but are {code!r}.")
     found = []
-    for whole in filter(None, map(str.strip, code.splitlines())):
-        line = whole if len(whole) <= _QUOTED else f"{whole[:_QUOTED]}…"
-        for node in _parse_line(whole, line):
+    for line in map(str.strip, code.splitlines()):
+        quoted = line if len(line) <= _QUOTED else f"{line[:_QUOTED]}…"
+        for node in _parse_line(line, quoted):
             match node:
                 case ast.Assign(targets=[ast.Name(id=target)], value=value):
                     operator = "="
                 case ast.AugAssign(target=ast.Name(id=target), op=op, value=value) if type(op) in _OPERATORS:
                     operator = _OPERATORS[type(op)]
                 case _:
-                    raise InputError(f"{line!r} is not an assignment such as 'w += a * x'.")
-            _check_arithmetic(value, line)
+                    raise InputError(f"{quoted!r} is not an assignment such as 'w += a * x'.")
+            _check_arithmetic(value, quoted)
             found.append(Statement(target, operator, ast.unparse(value)))
     return tuple(found)
 
 
-def _parse_line(whole: str, line: str) -> list[ast.stmt]:
+def _parse_line(line: str, quoted: str) -> list[ast.stmt]:
     too_long = InputError(
-        f"The statement {line!r} is over {MOST_NESTED} operations deep. Split it, with names for its parts."
+        f"The statement {quoted!r} is over {MOST_NESTED} operations deep. Split it, with names for its parts."
     )
     try:
-        tree = ast.parse(whole)
+        tree = ast.parse(line)
     except (RecursionError, MemoryError):
         raise too_long from None
     except (SyntaxError, ValueError):
-        raise InputError(f"Cannot parse the statement {line!r}.") from None
+        raise InputError(f"Cannot parse the statement {quoted!r}.") from None
     if depth_of(tree) > MOST_NESTED:
         raise too_long
     for node in ast.walk(tree):
@@ -98,7 +100,9 @@ def _parse_line(whole: str, line: str) -> list[ast.stmt]:
 
 
 def depth_of(tree: ast.AST) -> int:
-    depth, level = 0, [tree]
+    """It goes level by level, since a tree may be too deep for recursion."""
+    depth = 0
+    level = [tree]
     while level := [child for node in level for child in ast.iter_child_nodes(node)]:
         depth += 1
     return depth
@@ -110,7 +114,8 @@ def _check_arithmetic(expression: ast.expr, line: str) -> None:
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 if name not in FUNCTIONS:
                     raise unknown(f"function in {line!r}:", name, FUNCTIONS)
-                if len(arguments) != (needed := 3 if name == "clip" else 1):
+                needed = 3 if name == "clip" else 1
+                if len(arguments) != needed:
                     raise InputError(f"In {line!r}, {name} needs {needed} value(s) in its brackets.")
             case ast.BitXor():
                 raise InputError(f"In {line!r}, write a power as x**2.")
@@ -121,13 +126,14 @@ def _check_arithmetic(expression: ast.expr, line: str) -> None:
             case _ if not isinstance(node, _SYNTAX):
                 raise InputError(f"{line!r} holds more than plain arithmetic.")
     check_constants(expression, line)
-    if _nested_positives(expression) > 4:  # each is written out with its argument twice
+    if _nested_positives(expression) > _MOST_NESTED_POSITIVES:
         raise InputError(f"In {line!r}, give a name to an inner positive().")
 
 
 def _nested_positives(node: ast.AST) -> int:
-    is_one = isinstance(node, ast.Call) and ast.unparse(node.func) == "positive"
-    return is_one + max(map(_nested_positives, ast.iter_child_nodes(node)), default=0)
+    inside = max(map(_nested_positives, ast.iter_child_nodes(node)), default=0)
+    is_positive = isinstance(node, ast.Call) and ast.unparse(node.func) == "positive"
+    return inside + 1 if is_positive else inside
 
 
 def check_statements(
@@ -169,7 +175,7 @@ def _scope_of(units: Units) -> dict[str, AuxiliaryVariable]:
     return {name: AuxiliaryVariable(name, get_dimensions(unit)) for name, unit in units.items()}
 
 
-def _dimensions(statement: Statement, scope: Mapping[str, Any]) -> Any:
+def _dimensions(statement: Statement, scope: Mapping[str, AuxiliaryVariable]) -> Dimension:
     variables = DEFAULT_FUNCTIONS | {"erf": Function(_erf, arg_units=[1], return_unit=1)}
     for name in sorted(names_in(statement.expression)):
         if name in scope:
@@ -188,17 +194,19 @@ def _dimensions(statement: Statement, scope: Mapping[str, Any]) -> Any:
 
 def assignment(target: str, operator: str, expression: str) -> str:
     """A statement with a plain `=`, since NumPy's `+=` would also change any alias of the target."""
-    return (
-        f"{target} = {expression}" if operator == "=" else f"{target} = {target} {operator[0]} ({expression})"
-    )
+    if operator == "=":
+        return f"{target} = {expression}"
+    return f"{target} = {target} {operator.removesuffix('=')} ({expression})"
 
 
-def evaluate(code: str, values: dict[str, Any]) -> None:
+def evaluate[Numbers: ArrayLike](code: str, values: dict[str, Numbers]) -> None:
     """Run checked statements on `values`, in SI units and in place."""
-    exec(*_compiled(code), values)
+    compiled, known = _compiled(code)
+    exec(compiled, known, values)
 
 
 @cache
-def _compiled(code: str) -> tuple[Any, dict[str, Any]]:
+def _compiled(code: str) -> tuple[CodeType, dict[str, object]]:
+    """The statements as Python's code, and the only outside names that they can see."""
     constants = {name: float(CONSTANTS[name]) for name in get_identifiers(code) & CONSTANTS.keys()}
     return compile(code, "<rule>", "exec"), {"__builtins__": {}, **FUNCTIONS, **constants}

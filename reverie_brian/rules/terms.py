@@ -33,7 +33,8 @@ def product(*factors: str) -> str:
     return " * ".join(f"({factor})" for factor in factors if factor != "1.0") or "1.0"
 
 
-def total(terms: Collection[object]) -> str:
+def total(terms: Collection[str]) -> str:
+    """Their sum, which is empty if there are none."""
     return " + ".join(f"({term})" for term in terms)
 
 
@@ -55,7 +56,8 @@ def terms_of(node: ast.expr, variables: Collection[str]) -> list[Term]:
             return terms_of(left, variables) + [-term for term in terms_of(right, variables)]
         case ast.BinOp(left, ast.Div(), right):
             below = ast.unparse(right)
-            return [Term(f"({t.coefficient}) / ({below})", t.factors) for t in terms_of(left, variables)]
+            above = terms_of(left, variables)
+            return [Term(f"({term.coefficient}) / ({below})", term.factors) for term in above]
         case ast.BinOp(left, ast.Mult(), right) if not _is_positive_part(node):
             firsts, seconds = terms_of(left, variables), terms_of(right, variables)
             if len(firsts) * len(seconds) <= _MOST_TERMS:
@@ -66,6 +68,12 @@ def terms_of(node: ast.expr, variables: Collection[str]) -> list[Term]:
                 repeated = ast.BinOp(repeated, ast.Mult(), base)
             return terms_of(repeated, variables)
     return [Term(ast.unparse(node))]
+
+
+def is_linear_in(node: ast.expr, variable: str) -> bool:
+    """Whether each term has the variable as a plain factor, once or not at all."""
+    terms = terms_of(node, [variable])
+    return all(len(term.factors) <= 1 and variable not in names_in(term.coefficient) for term in terms)
 
 
 def _is_positive_part(node: ast.expr) -> bool:

@@ -51,8 +51,11 @@ class TraceCode:
 
     def starts(self) -> dict[str, str]:
         """What is stored at first, for each trace that does not start at rest."""
-        traces = self.rule.dynamics.traces.items()
-        return {name: self._less_rest(name, self._coded(t.initial)) for name, t in traces if t.initial}
+        return {
+            name: self._less_rest(name, self._coded(trace.initial))
+            for name, trace in self.rule.dynamics.traces.items()
+            if trace.initial
+        }
 
     def read(self, event: str, now: str) -> list[str]:
         """The lines after which `meanings` holds."""
@@ -82,6 +85,7 @@ class TraceCode:
         return found
 
     def write(self, event: str, now: str) -> list[str]:
+        """The lines by which a synapse remembers a spike, after those of `read`."""
         if event not in self.own_sides:
             return []
         lines = [f"stdp_{trace}_held = stdp_{trace}_read" for trace in self.rule.traces(event)]
@@ -104,12 +108,13 @@ class TraceCode:
         traces = self.rule.traces(side)
         lines = []
         for trace in traces:
-            old, risen = f"stdp_{trace}_shared", self._risen(trace, "shared")
+            old = f"stdp_{trace}_shared"
+            risen = self._risen(trace, "shared")
             decay = f"exp(-{interval} / {self.tau(trace)})"
             lines.append(f"stdp_{trace}_next = ({old} + stdp_arrived * ({risen} - {old})) * {decay}")
-        lines += [
-            f"stdp_{t}_shared = stdp_{t}_next * int(abs(stdp_{t}_next) > {_NEGLIGIBLE})" for t in traces
-        ]
+        for trace in traces:  # only now, because one trace's rise may read another
+            new = f"stdp_{trace}_next"
+            lines.append(f"stdp_{trace}_shared = {new} * int(abs({new}) > {_NEGLIGIBLE})")
         return "\n".join([*lines, "stdp_arrived = 0"])
 
     def tau(self, name: str) -> str:
@@ -122,6 +127,7 @@ class TraceCode:
         return self.rule.dynamics.traces[name].side in self.per_neuron
 
     def _decayed(self, name: str, since: str) -> str:
+        """A synapse's own trace, this long after its side's last spike."""
         trace = self.rule.dynamics.traces[name]
         fired = f"int(stdp_{trace.side}_fired)"
         value = f"{fired} * {self._risen(name, 'held')}"

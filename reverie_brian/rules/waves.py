@@ -45,7 +45,7 @@ class Lines:
         return self._names[expression]
 
     def in_order(self, values: Sequence[str], unit: str = "1") -> list[str]:
-        """The values, lowest first."""
+        """The values, lowest first: a bubble sort in which `clip` gives the lesser and the greater of two."""
         found = list(values)
         for end in reversed(range(len(found))):
             for k in range(end):
@@ -59,7 +59,9 @@ class Lines:
         return total([product(wave.amplitude, self._shape(wave.rates)) for wave in waves])
 
     def _shape(self, rates: tuple[str, ...]) -> str:
-        time, decaying = self.elapsed, [rate for rate in rates if rate != CONSTANT]
+        """A wave with these rates and an amplitude of 1, once the time has elapsed."""
+        time = self.elapsed
+        decaying = [rate for rate in rates if rate != CONSTANT]
         if len(rates) == 1:
             return self.named(f"exp(-({rates[0]}) * {time})") if decaying else "1.0"
         if not decaying:

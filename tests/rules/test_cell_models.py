@@ -1,5 +1,6 @@
 """Users' edited copies of multi_lag.toml and reservoir.toml."""
 
+import ast
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from oracles import lag_network
 
 import reverie_brian as rb
 from reverie_brian.rules import load_declaration
+from reverie_brian.rules.cell_models import built_in_model
 
 
 @pytest.fixture
@@ -125,6 +127,16 @@ def test_a_slip_in_a_copy_is_named_when_it_loads(edited, cli, kind, old, new, ca
     with pytest.raises(rb.InputError, match=f"mine.toml.*({cause})"):
         (rb.LagNetwork if kind == "multi_lag" else rb.Reservoir)(5, model=file)
     assert cli("models", file)[0] == 2
+
+
+def test_a_block_is_parsed_once_for_each_set_of_meanings(monkeypatch):
+    model = built_in_model("multi_lag")
+    plain, renamed = model.code("decay"), model.code("decay", {"decay_k": "loss"})
+    assert (plain, renamed) == ("w_k *= 1.0 - decay_k", "w_k *= 1.0 - loss")
+    with monkeypatch.context() as patch:
+        patch.delattr(ast, "parse")
+        again = model.code("decay"), model.code("decay", {"decay_k": "loss"})
+    assert again == (plain, renamed)
 
 
 def test_a_file_of_another_kind_is_refused():
