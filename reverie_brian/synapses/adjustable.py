@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
-from brian2 import Quantity, second
+from brian2 import Unit, second
 from brian2.core.variables import Variable, VariableView
 from numpy.typing import DTypeLike
 
@@ -18,11 +18,13 @@ from reverie_brian.synapses import parameters, starts
 from reverie_brian.synapses.checkpoints import CheckpointedSynapses
 from reverie_brian.synapses.delays import (
     DELAY_NAMES,
+    Delay,
     checked_delay,
     copy_delays,
     fill_delays,
     is_one_time,
     on_grid,
+    own_delay,
     put_on_grid,
 )
 from reverie_brian.synapses.wiring import event_of
@@ -33,7 +35,7 @@ BOUNDS = ("w_min", "w_max")
 class AdjustableSynapses(CheckpointedSynapses):
     """Synapses that check each assignment, and keep their rule and their set-up in step with it."""
 
-    _own_write: bool
+    _is_own_write: bool
     _grows: bool
 
     @property
@@ -45,20 +47,25 @@ class AdjustableSynapses(CheckpointedSynapses):
     def _runs_later(self) -> bool:
         return runs_later(self.variables["N"])
 
+    @property
+    def _bounds_vary(self) -> bool:
+        return any(name in self._code.varying for name in BOUNDS)
+
     @contextmanager
     def _own_writes(self) -> Iterator[None]:
         """Writes in this block do not count as the user's."""
-        self._own_write = True
+        self._is_own_write = True
         try:
             yield
         finally:
-            self._own_write = False
+            self._is_own_write = False
 
     def _catch_up(self) -> None:
         """In a network operation, bring up to date whatever has changed since each synapse's last event."""
         raise NotImplementedError
 
     def _require_connected(self) -> None:
+        """Raise Brian2's own error for an assignment that comes before `connect`."""
         super().check_variable_write(self.variables[self._code.weight])
 
     def state(self, name: str, use_units: bool = True, level: int = 0) -> VariableView:
@@ -90,7 +97,7 @@ class AdjustableSynapses(CheckpointedSynapses):
             The variable that is about to be assigned.
         """
         super().check_variable_write(variable)
-        if self._own_write:
+        if self._is_own_write:
             return
         self._catch_up()
         if variable is self.variables[self._code.weight] and self._set_up.weights_assigned == "none":
@@ -106,7 +113,7 @@ class AdjustableSynapses(CheckpointedSynapses):
 
     # Parameters
 
-    def _add_shared(self, name: str, unit: Quantity | int, value: float, dtype: DTypeLike) -> None:
+    def _add_shared_parameter(self, name: str, unit: Unit | int, value: float, dtype: DTypeLike) -> None:
         parameters.add(self, name, unit, value, dtype)
 
     def _change_parameters(self, changes: dict[str, float]) -> None:
@@ -132,7 +139,7 @@ class AdjustableSynapses(CheckpointedSynapses):
 
     def _move_starting_weights(self, w0: float) -> None:
         """Give a new `w0` to the synapses whose weight the user has not assigned."""
-        weights, assigned = self.variables[self._code.weight], self._set_up.weights_assigned
+        assigned = self._set_up.weights_assigned
         if assigned == "all":
             return
         if self._runs_later and assigned == "none":
@@ -140,7 +147,7 @@ class AdjustableSynapses(CheckpointedSynapses):
                 self.state(self._code.weight).set_item("True", w0, namespace={})
             return
         if not self._runs_later:
-            values = weights.get_value()
+            values = self.variables[self._code.weight].get_value()
             at_start = values == values.dtype.type(self.rule.w0)
             if assigned == "none" or not at_start.any():
                 values[at_start] = w0
@@ -152,7 +159,7 @@ class AdjustableSynapses(CheckpointedSynapses):
 
     def _within_bounds(self, weights: np.ndarray, origin: str) -> np.ndarray:
         """Bounds that differ by synapse are checked before the next run."""
-        if not self._code.varying.keys().isdisjoint(BOUNDS):
+        if self._bounds_vary:
             return weights
         low, high = self.rule.bounds
         clipped = np.clip(weights.astype(float), low, high)
@@ -162,31 +169,35 @@ class AdjustableSynapses(CheckpointedSynapses):
         return np.asarray(clipped)
 
     def _check_values(self) -> None:
-        weights, (low, high) = self.variables[self._code.weight], self.rule.bounds
-        message = f"Every starting weight of {self.name} must lie within the bounds, {low:g} to {high:g}."
-        bounds_vary = not self._code.varying.keys().isdisjoint(BOUNDS)
-        if not self._runs_later:
-            parameters.check_varying(self, self.rule, self._code.varying)
-            if not bounds_vary:
-                require_within(weights, low, high, message)
-                return
-            lows, highs = (np.asarray(self.state(declared(name))[:], weights.dtype) for name in BOUNDS)
-            if not np.all((lows <= weights.get_value()) & (weights.get_value() <= highs)):
-                raise InputError(f"Every starting weight of {self.name} must lie within its own bounds.")
+        """The parameters must lie in their ranges, and the weights within their bounds."""
+        low, high = self.rule.bounds
+        demand = f"Every starting weight of {self.name} must lie within the bounds, {low:g} to {high:g}"
+        weights = self.variables[self._code.weight]
+        if self._runs_later:
+            # A standalone program may get values that Python never sees, from `run_args` or an expression.
+            preview_run_args()
+            parameters.check_later(self, self.rule, self._parameters_used_in_building())
+            if not self._bounds_vary:
+                w_min, w_max = (self.variables[declared(name)] for name in BOUNDS)
+                require_within_later(weights, w_min, w_max, f"{demand} unless run_args changed them.")
             return
-        # A standalone program may get values that Python never sees, from `run_args` or an expression.
-        preview_run_args()
-        fixed = {"w0", *parameters.delay_names(self.rule)}
+        parameters.check_varying(self, self.rule, self._code.varying)
+        if not self._bounds_vary:
+            require_within(weights, low, high, f"{demand}.")
+            return
+        lows, highs = (np.asarray(self.state(declared(name))[:], weights.dtype) for name in BOUNDS)
+        if not np.all((lows <= weights.get_value()) & (weights.get_value() <= highs)):
+            raise InputError(f"Every starting weight of {self.name} must lie within its own bounds.")
+
+    def _parameters_used_in_building(self) -> set[str]:
+        """Those that are used while the network is built, so that a standalone program cannot change them."""
+        used = {"w0", *parameters.delay_names(self.rule)}
         starts_at_w0 = not self._set_up.started and self._set_up.weights_assigned != "all"
         if starts_at_w0 and self.rule.values["w0"] is None:
-            fixed |= {"w_min", "w_max"}
+            used.update(BOUNDS)
         for start in self._code.starts().values():
-            fixed |= {name for name in self.rule.numbers if declared(name) in names_in(start)}
-        parameters.check_later(self, self.rule, fixed - self._code.varying.keys())
-        if not bounds_vary:
-            bounds = [self.variables[declared(name)] for name in BOUNDS]
-            message = f"{message.removesuffix('.')} unless run_args changed them."
-            require_within_later(weights, bounds[0], bounds[1], message)
+            used |= {name for name in self.rule.numbers if declared(name) in names_in(start)}
+        return used - self._code.varying.keys()
 
     # Delays
 
@@ -203,7 +214,7 @@ class AdjustableSynapses(CheckpointedSynapses):
                 "Set them before the first run, or restore a state that was stored before it."
             )
 
-    def _assign_delay(self, side: str, delay: Quantity | str, namespace: Mapping[str, object]) -> None:
+    def _assign_delay(self, side: str, delay: Delay, namespace: Mapping[str, object]) -> None:
         delay = checked_delay(side, delay)
         self._check_delay_change()
         stays_uniform = side in self._set_up.uniform and is_one_time(delay)
@@ -212,15 +223,17 @@ class AdjustableSynapses(CheckpointedSynapses):
         self._set_up.delays[side] = delay
 
     def _put_delays_on_grid(self, first: int) -> None:
+        """`first` is the first synapse that has been made since the last time."""
         for pathway in reversed(self._spike_pathways):  # an event that follows a spike, then the spike itself
-            side, event = pathway.prepost, self.rule.dynamics.events[event_of(pathway)]
-            extra = self.rule.values[event.delay] if event.delay else 0.0
+            side = pathway.prepost
+            event = self.rule.dynamics.events[event_of(pathway)]
+            extra = own_delay(self.rule, event)
             if side not in self._set_up.uniform:
                 with self._own_writes():
                     if event.delay:
                         copy_delays(self, getattr(self, side), pathway, extra, first)
                     put_on_grid(pathway)
-            elif asked := float(self._set_up.delays[side]) + extra:
+            elif (asked := float(self._set_up.delays[side]) + extra) > 0:
                 rounded = on_grid(asked, pathway.clock.dt_)
                 with self._own_writes():
                     fill_delays(pathway, rounded)

@@ -1,8 +1,10 @@
 """Check what `PlasticSynapses` is given, before anything is built."""
 
 from collections.abc import Collection, Mapping
+from typing import TypedDict
 
-from brian2 import have_same_dimensions
+from brian2 import have_same_dimensions, second
+from brian2.codegen.codeobject import CodeObject
 from brian2.groups.group import Group
 from brian2.utils.stringtools import get_identifiers
 
@@ -10,10 +12,22 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.arithmetic import names_in
 from reverie_brian.rules.placement import Varying, unknown_to
+from reverie_brian.synapses.delays import Delay, checked_delay
 from reverie_brian.synapses.groups import check_spiking
 from reverie_brian.synapses.parameters import delay_names
 
-_PASSED_ON = ("namespace", "multisynaptic_index", "method", "method_options", "codeobj_class")
+
+class SynapsesOptions(TypedDict, total=False):
+    """The arguments that are passed on to Brian2's `Synapses` as they are."""
+
+    namespace: Mapping[str, object] | None
+    multisynaptic_index: str | None
+    method: str | tuple[str, ...]
+    method_options: Mapping[str, bool | float] | None
+    codeobj_class: type[CodeObject] | None
+
+
+_PASSED_ON = tuple(SynapsesOptions.__annotations__)
 
 
 def check_arguments(
@@ -48,6 +62,19 @@ def check_arguments(
             )
 
 
+def chosen_delays(
+    rule: Rule, axonal_delay: Delay | None, dendritic_delay: Delay | None, delay: Delay | None
+) -> dict[str, Delay]:
+    """For each side, the delay that was given, or else the rule's."""
+    if delay is not None and axonal_delay is not None:
+        raise InputError("Give axonal_delay or delay, not both: they are the same thing.")
+    given = {"pre": axonal_delay if delay is None else delay, "post": dendritic_delay}
+    return {
+        side: checked_delay(side, rule.delay(side) * second if own is None else own)
+        for side, own in given.items()
+    }
+
+
 def neuron_expressions(rule: Rule, groups: Mapping[str, Group], reads: Mapping[str, str]) -> dict[str, str]:
     """For each variable that the rule reads, its expression in the neurons' own variables."""
     variables = {read.variable for read in rule.dynamics.reads.values()}
@@ -79,7 +106,9 @@ def neuron_parameters(
 ) -> dict[str, tuple[str, str]]:
     """For each parameter that neurons hold, the side and the name of their variable."""
     found = {}
-    for name in (name for name in reads if name in rule.numbers):
+    for name in reads:
+        if name not in rule.numbers:
+            continue
         variable, _, side = reads[name].strip().rpartition("_")
         if side not in SIDES or variable not in groups[side].variables:
             raise InputError(
@@ -95,16 +124,22 @@ def neuron_parameters(
     return found
 
 
-def varying_parameters(rule: Rule, per_synapse: Collection[str], sides: Mapping[str, str]) -> Varying:
+def varying_parameters(
+    rule: Rule, per_synapse: Collection[str], of_neurons: Mapping[str, tuple[str, str]]
+) -> Varying:
+    """`of_neurons` is what `neuron_parameters` gives."""
+    sides = {name: side for name, (side, _) in of_neurons.items()}
     per_synapse = [per_synapse] if isinstance(per_synapse, str) else per_synapse
     varying = {**dict.fromkeys(per_synapse, "synapse"), **sides}
     for name in varying:
-        rule.declaration.parameter(name)
-        if name not in rule.numbers or name in {"w0", rule.dynamics.step, *delay_names(rule)}:
-            advice = (
-                " Weights and the two delays can be assigned after connect()." if name in rule.numbers else ""
+        rule.declaration.parameter(name)  # it refuses an unknown name
+        if name not in rule.numbers:
+            raise InputError(f"{name} has one value for all the synapses.")
+        if name in {"w0", rule.dynamics.step, *delay_names(rule)}:
+            raise InputError(
+                f"{name} has one value for all the synapses. "
+                "Weights and the two delays can be assigned after connect()."
             )
-            raise InputError(f"{name} has one value for all the synapses.{advice}")
         if name in sides and name in per_synapse:
             raise InputError(f"{name} is in both reads and per_synapse.")
     for name, event in rule.dynamics.events.items():

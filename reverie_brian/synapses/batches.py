@@ -11,7 +11,7 @@ from reverie_brian.errors import InputError
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RESPONSES, TICK, RuleCode, declared
 from reverie_brian.rules.statements import evaluate
-from reverie_brian.synapses.delays import refuse_idle_dendritic_delay
+from reverie_brian.synapses.delays import own_delay, refuse_idle_dendritic_delay
 from reverie_brian.synapses.exact import AFTERMATH, ExactSynapses, Timeline, arrivals_of
 from reverie_brian.synapses.offline import why_it_needs_a_network, without_network
 from reverie_brian.synapses.ticks import tick_times
@@ -21,7 +21,7 @@ Trains = list[tuple[np.ndarray, np.ndarray]]  # presynaptic and postsynaptic tim
 
 
 class TrainBatch:
-    """It is ready to be run many times.
+    """A synapse for each pair of trains and each set of parameters, ready to be run many times.
 
     A rule that reads the potential gets `voltages`, or else what its declared neuron makes of the
     postsynaptic spikes. With `of_pulses`, an experiment reads the last response against the first.
@@ -54,16 +54,12 @@ class TrainBatch:
         per_synapse = 8 * (len(rule.numbers) + len(code.variables()) + 8)
         needed = len(trains) * (8 * n_steps * len(columns[0]) + per_synapse * n_sets)
         require_memory(needed, f"A batch of {n_sets:,} parameter sets")
-        self._tables = {name: np.zeros((n_steps, len(trains))) for name in columns[0]}
-        for number, own in enumerate(columns):
-            for name, values in own.items():
-                self._tables[name][: len(values), number] = values
-        spikes = {}
-        for event in timelines[0].steps:
-            steps = [timeline.steps[event] for timeline in timelines]
-            spikes[event] = (np.repeat(np.arange(len(trains)), list(map(len, steps))), np.concatenate(steps))
+        self._tables = _padded_tables(columns, n_steps)
+        spikes = _spikes_of(timelines)
 
-        self.shape, self._code, self._n_steps = (n_sets, len(trains)), code, n_steps
+        self.shape = (n_sets, len(trains))
+        self._code = code
+        self._n_steps = n_steps
         self._ends = np.repeat(self._tables["stdp_now"].max(axis=0, initial=0) + AFTERMATH, n_sets)
         updates = n_sets * sum(len(timeline.times) for timeline in timelines)
         with Simulation(choose_target(target, n_steps, updates), dt=1 * second, seed=0) as self._simulation:
@@ -84,11 +80,13 @@ class TrainBatch:
 
         `varied` gives a value in SI units for each set. Other parameters are the rule's.
         """
-        simulation, synapses, rule = self._simulation, self._synapses, self._code.rule
-        numbers = rule.numbers | dict(varied or {})
+        simulation = self._simulation
+        synapses = self._synapses
+        numbers = self._code.rule.numbers | dict(varied or {})
         starts = {declared(name): value for name, value in numbers.items()} | {"w": numbers["w0"]}
+        n_sets, n_trains = self.shape
         for name, value in starts.items():
-            simulation.array(synapses, name).reshape(self.shape[::-1])[:] = value
+            simulation.array(synapses, name).reshape(n_trains, n_sets)[:] = value
         synapses.forget()
         simulation.step = 0
         simulation.run(
@@ -102,11 +100,31 @@ class TrainBatch:
             else:
                 state[declared("dw")] = (state["w"] - state[declared("w0")]) / state[declared("w0")]
                 evaluate(self._code.readout(), state)
-        weights, changes = (
-            np.broadcast_to(state[name], self._ends.shape).reshape(self.shape[::-1]).T.copy()
-            for name in ("w", declared("dw"))
-        )
-        return weights, changes
+        return self._by_set(state["w"]), self._by_set(state[declared("dw")])
+
+    def _by_set(self, values: np.ndarray) -> np.ndarray:
+        """A copy as (sets, trains), of one value for all or one for each synapse, stored train by train."""
+        n_sets, n_trains = self.shape
+        return np.broadcast_to(values, n_trains * n_sets).reshape(n_trains, n_sets).T.copy()
+
+
+def _padded_tables(columns: list[dict[str, np.ndarray]], n_steps: int) -> dict[str, np.ndarray]:
+    """For each name, its values as (steps, trains), with zeros after a shorter train's end."""
+    tables = {name: np.zeros((n_steps, len(columns))) for name in columns[0]}
+    for train, of_train in enumerate(columns):
+        for name, values in of_train.items():
+            tables[name][: len(values), train] = values
+    return tables
+
+
+def _spikes_of(timelines: list[Timeline]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """For each event, the number of the train and the step of every time that it happens."""
+    spikes = {}
+    for event in timelines[0].steps:
+        steps = [timeline.steps[event] for timeline in timelines]
+        trains = np.repeat(np.arange(len(timelines)), list(map(len, steps)))
+        spikes[event] = (trains, np.concatenate(steps))
+    return spikes
 
 
 def _reads(rule: Rule, trains: Trains, voltages: Sequence[Voltage] | None) -> list[dict[str, Voltage]]:
@@ -116,8 +134,9 @@ def _reads(rule: Rule, trains: Trains, voltages: Sequence[Voltage] | None) -> li
         return [{} for _ in trains]
     if rule.dynamics.neuron:
         neuron = DeclaredNeuron(rule)
-        voltages = [v.at_rest(neuron.rest) for v in voltages or [neuron.voltage(post) for _, post in trains]]
-    delays = {declared(name): rule.values[read.delay] if read.delay else 0.0 for name, read in reads.items()}
+        voltages = voltages or [neuron.voltage(post) for _, post in trains]
+        voltages = [voltage.at_rest(neuron.rest) for voltage in voltages]
+    delays = {declared(name): own_delay(rule, read) for name, read in reads.items()}
     return [{name: voltage.delayed(delay) for name, delay in delays.items()} for voltage in voltages or ()]
 
 

@@ -2,29 +2,32 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypedDict, cast
+from typing import Literal, Self, TypedDict
 
 import numpy as np
-from brian2 import Quantity
 from brian2.core.variables import DynamicArrayVariable
 
+from reverie_brian.engine.internals import is_connected
 from reverie_brian.engine.portable import add_synaptic_variable
+from reverie_brian.rules import Value
+from reverie_brian.synapses.delays import Delay
 from reverie_brian.synapses.normalisation import ARRAYS
 from reverie_brian.synapses.wiring import RuleSynapses, event_of
 
 FROZEN = "stdp_frozen"
 _KEY = "_plastic"  # of our part of the state
+_Assigned = Literal["none", "some", "all"]  # how many of the weights the user has assigned
 
 
 @dataclass
 class SetUp:
-    """All that plastic synapses remember in Python. Whatever is added here is stored and restored."""
+    """All that plastic synapses remember in Python. `store` and `restore` carry every field."""
 
-    delays: dict[str, Quantity | str]  # as each side's were asked for
+    delays: dict[str, Delay]  # as each side's were asked for
     uniform: set[str]  # the sides whose synapses all have one delay
     dts: dict[str, float] = field(default_factory=dict)  # each side's, from the first run on
     first_off_grid: int | None = 0  # the first synapse whose delays are still to be rounded
-    weights_assigned: Literal["none", "some", "all"] = "none"
+    weights_assigned: _Assigned = "none"
 
     @property
     def started(self) -> bool:
@@ -33,15 +36,38 @@ class SetUp:
     def copy(self) -> Self:
         return replace(self, delays=dict(self.delays), uniform=set(self.uniform), dts=dict(self.dts))
 
+    def saved(self) -> "_SavedSetUp":
+        return _SavedSetUp(
+            delays=dict(self.delays),
+            uniform=set(self.uniform),
+            dts=dict(self.dts),
+            first_off_grid=self.first_off_grid,
+            weights_assigned=self.weights_assigned,
+        )
+
+
+class _SavedSetUp(TypedDict):
+    """The fields of `SetUp`."""
+
+    delays: dict[str, Delay]
+    uniform: set[str]
+    dts: dict[str, float]
+    first_off_grid: int | None
+    weights_assigned: _Assigned
+
 
 class _Saved(TypedDict):
     """It holds no class of ours, so a file still loads after one is renamed."""
 
-    set_up: dict[str, object]
+    set_up: _SavedSetUp
     connected: bool
     per_neuron: set[str]
-    parameters: dict[str, float | None]
+    parameters: dict[str, Value]
     delays: dict[str, np.ndarray]
+
+
+# Brian2 saves each variable as its values and its size, and our part is the only entry that is a dict.
+_State = dict[str, tuple[np.ndarray, int] | _Saved]
 
 
 class CheckpointedSynapses(RuleSynapses):
@@ -56,7 +82,7 @@ class CheckpointedSynapses(RuleSynapses):
         """
         if FROZEN not in self.variables:
             add_synaptic_variable(self, FROZEN, 1, bool)
-            self._use(self._code, gate=f"int(not {FROZEN})")
+            self._switch_to(replace(self._code, gate=f"int(not {FROZEN})"))
 
     def _share_traces(self, sides: Collection[str]) -> None:
         """Keep these sides' traces once for each neuron, and the others in each synapse."""
@@ -66,7 +92,7 @@ class CheckpointedSynapses(RuleSynapses):
             # A stored state or a run's list of objects may name the group, so it is never removed.
             traces.retired = side not in sides
             traces.active = self.active and not traces.retired
-        self._use(self._code, per_neuron=set(sides))
+        self._switch_to(replace(self._code, per_neuron=set(sides)))
 
     def _idle_variables(self) -> list[str]:
         """Variables that were added for the per-synapse traces of a side that now shares them."""
@@ -80,24 +106,25 @@ class CheckpointedSynapses(RuleSynapses):
         pathways |= {f"{side} traces": traces.feed.pre for side, traces in self._traces.items()}
         return {name: pathway.variables["delay"] for name, pathway in pathways.items()}
 
-    def _full_state(self) -> dict[str, object]:
-        state: dict[str, object] = super()._full_state()
+    def _full_state(self) -> _State:
+        state: _State = super()._full_state()
         for name in (*self._idle_variables(), *ARRAYS):  # a normalisation is a setting, and not state
             state.pop(name, None)
         rule = self._code.rule
         state[_KEY] = _Saved(
-            set_up=vars(self._set_up.copy()),
-            connected=self._connect_called,
+            set_up=self._set_up.saved(),
+            connected=is_connected(self),
             per_neuron=set(self._code.per_neuron),
             parameters={name: rule.values[name] for name in rule.numbers},
             delays={name: variable.get_value().copy() for name, variable in self._delay_variables().items()},
         )
         return state
 
-    def _restore_from_full_state(self, state: dict[str, object]) -> None:
+    def _restore_from_full_state(self, state: _State) -> None:
         variables = dict(state)
-        if _KEY in variables:  # a file from an earlier version has only the variables
-            self._restore_set_up(cast(_Saved, variables.pop(_KEY)))
+        saved = variables.pop(_KEY, None)
+        if isinstance(saved, dict):  # a file from an earlier version has only the variables
+            self._restore_set_up(saved)
         if FROZEN in variables:
             self._allow_freezing()
         super()._restore_from_full_state(variables)
@@ -107,7 +134,7 @@ class CheckpointedSynapses(RuleSynapses):
                 self.variables[name].set_value(0)
 
     def _restore_set_up(self, saved: _Saved) -> None:
-        self._set_up = SetUp(**saved["set_up"]).copy()  # type: ignore[arg-type]
+        self._set_up = SetUp(**saved["set_up"]).copy()
         self._connect_called = saved["connected"]
         for relay in self._relays.values():
             relay._connect_called = self._set_up.started

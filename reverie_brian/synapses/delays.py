@@ -1,7 +1,6 @@
 """The delays of plastic synapses: how they are given, checked and put on the clock's grid."""
 
 import math
-from typing import Any
 
 import numpy as np
 from brian2 import Quantity, Synapses, have_same_dimensions, second
@@ -9,34 +8,42 @@ from brian2.synapses.synapses import SynapticPathway
 
 from reverie_brian.engine.portable import add_synaptic_variable, require_within, runs_later
 from reverie_brian.errors import InputError
-from reverie_brian.rules import Rule
+from reverie_brian.rules import Rule, as_number
+from reverie_brian.rules.dynamics import Event, Read
+
+type Delay = Quantity | str  # one time, an array with a time for each synapse, or a Brian2 expression
 
 DELAY_NAMES = {"pre": "axonal_delay", "post": "dendritic_delay"}
 _HALF = 0.5 + 1e-6  # 0.15 ms / 0.1 ms falls just short of 1.5, but halves must all round up
 
 
-def checked_delay(side: str, delay: Any) -> Any:
-    """One time, an array with a time for each synapse, or a Brian2 expression."""
+def checked_delay(side: str, delay: Delay) -> Delay:
     if isinstance(delay, str):
         return delay
     try:
         delay = Quantity(delay, force_quantity=True)
     except (TypeError, ValueError):
         delay = Quantity(math.nan, force_quantity=True)
-    if np.any(np.asarray(delay) != 0) and not have_same_dimensions(delay, second):
+    seconds = np.asarray(delay)
+    if np.any(seconds != 0) and not have_same_dimensions(delay, second):
         raise InputError(
             f"{DELAY_NAMES[side]} must be a time such as 2*ms, an array of times or an expression."
         )
-    if not np.all((np.asarray(delay) >= 0) & np.isfinite(delay)):
+    if not np.all((seconds >= 0) & np.isfinite(seconds)):
         raise InputError(f"{DELAY_NAMES[side]} must be finite and not negative.")
-    return np.asarray(delay, float) * second
+    return seconds.astype(float) * second
+
+
+def own_delay(rule: Rule, part: Event | Read) -> float:
+    """The seconds by which the rule's file postpones an event or a read."""
+    return as_number(rule.values[part.delay]) if part.delay else 0.0
 
 
 def on_grid(delay: float, dt: float) -> float:
     return math.floor(delay / dt + _HALF) * dt
 
 
-def is_one_time(delay: Quantity | str) -> bool:
+def is_one_time(delay: Delay) -> bool:
     return not isinstance(delay, str) and delay.ndim == 0
 
 
@@ -58,8 +65,8 @@ def copy_delays(
     # Brian2 cannot have both pathways' delays in one statement.
     if "stdp_delay" not in synapses.variables:
         add_synaptic_variable(synapses, "stdp_delay", second, np.float64)
-    for each in (source, pathway):
-        each.variables.add_reference("stdp_delay", synapses)
+    source.variables.add_reference("stdp_delay", synapses)
+    pathway.variables.add_reference("stdp_delay", synapses)
     source.stdp_delay.set_item("True", "delay", namespace={})
     pathway.delay.set_item("True", f"stdp_delay + {extra!r} * second", namespace={})
 

@@ -1,8 +1,7 @@
 """A rule on given spike times: exact, off any grid, and one Brian2 step for each distinct time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from brian2 import NeuronGroup, SpikeGeneratorGroup, second
@@ -13,6 +12,7 @@ from reverie_brian.io.spikes.recording import in_order
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import TICK, RuleCode, declared
 from reverie_brian.rules.statements import evaluate
+from reverie_brian.synapses.delays import own_delay
 from reverie_brian.synapses.wiring import RuleSynapses
 
 AFTERMATH = 10.0  # a rule that changes between events is read so many seconds after the last one
@@ -37,12 +37,13 @@ class Timeline:
         everything = np.concatenate(list(arrivals.values()))
         of_trial = np.zeros(len(everything), np.int8) if trials is None else np.tile(trials, len(arrivals))
         order = in_order(everything, of_trial)
-        times, begins_trial = everything[order], np.diff(of_trial[order], prepend=0) != 0
+        times = everything[order]
+        begins_trial = np.diff(of_trial[order], prepend=0) != 0
         is_new = (np.diff(times, prepend=-np.inf) > TIE) | begins_trial
         steps = np.empty(len(order), np.int64)
         steps[order] = np.cumsum(is_new) - 1
-        parts = np.split(steps, np.cumsum([len(times) for times in arrivals.values()])[:-1])
-        of_events = dict(zip(arrivals, parts, strict=True))
+        ends = np.cumsum([len(arrival) for arrival in arrivals.values()])
+        of_events = dict(zip(arrivals, np.split(steps, ends[:-1]), strict=True))
         if TICK in spikes:  # ticks may coincide
             of_events[TICK] = np.unique(of_events[TICK])
         return cls(times[is_new], of_events, steps[order[begins_trial]], origin)
@@ -51,7 +52,7 @@ class Timeline:
 def arrivals_of(rule: Rule, spikes: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """When each event that follows from a spike reaches the synapse."""
     return {
-        name: spikes[event.side] + (rule.delay(event.side) + (rule.values[event.delay] if event.delay else 0))
+        name: spikes[event.side] + (rule.delay(event.side) + own_delay(rule, event))
         for name, event in rule.dynamics.events.items()
         if event.side
     }
@@ -67,6 +68,10 @@ class ExactSynapses(RuleSynapses):
         spikes: Mapping[str, tuple[np.ndarray, np.ndarray]],
         side_by_side: bool,
     ) -> None:
+        """`sizes` has each side's number of units, and `spikes` each event's units and steps.
+
+        With `side_by_side`, each presynaptic unit has its own time. Otherwise all share one.
+        """
         sources = {}
         for event, (units, steps) in spikes.items():
             order = np.argsort(steps, kind="stable")
@@ -76,7 +81,8 @@ class ExactSynapses(RuleSynapses):
         reads = list(map(declared, code.rule.dynamics.reads))
         own = "\n".join(["stdp_now : second", *(f"{name} : volt" for name in reads)])
         self.timer = NeuronGroup(sizes["pre"], own if side_by_side else shared)
-        self.sources, self._time_index = sources, "_presynaptic_idx" if side_by_side else "0"
+        self.sources = sources
+        self._time_index = "_presynaptic_idx" if side_by_side else "0"
         super().__init__(sources["pre"], sources["post"], code, delay=dict.fromkeys(SIDES, 0 * second))
         self.contained_objects.extend([self.timer, *sources.values()])
         for name in ("stdp_now", *reads):
@@ -86,8 +92,11 @@ class ExactSynapses(RuleSynapses):
             self._traces[side].variables.add_reference("stdp_gap", self.timer, index="0")
 
     def relay_delayed_events(self) -> None:
-        for event in [name for name in self.sources if name not in SIDES]:
-            relay = self._add_relay(event, self.sources[event], one_each=True)
+        """After the synapses are made, connect each event that is not a spike to those of its unit."""
+        for event, source in self.sources.items():
+            if event in SIDES:
+                continue
+            relay = self._add_relay(event, source, one_each=True)
             for name in ("stdp_now", *map(declared, self._code.rule.dynamics.reads)):
                 relay.variables.add_reference(name, self.timer, index=self._time_index)
             units = self.variables[f"_synaptic_{self._code.events[event].side}"].get_value()
@@ -105,17 +114,18 @@ class ExactSynapses(RuleSynapses):
             for name in traces.trace_names:
                 traces.variables[name].set_value(0)
         for name, start in self._code.starts().items():
-            values = {
-                name: self.variables[name].get_value() for name in map(declared, self._code.rule.numbers)
-            }
+            values = self._arrays(map(declared, self._code.rule.numbers))
             evaluate(f"{name} = {start}", values)
             self.variables[name].set_value(values[name])
 
-    def final_state(self, end: Any) -> dict[str, Any]:
+    def final_state(self, end: float | np.ndarray) -> dict[str, np.ndarray]:
         """The weights, state and parameters once the rule has run on until `end`."""
         names = ["w", *self._code.variables(), *map(declared, self._code.rule.numbers)]
-        state = {name: self.variables[name].get_value() for name in names} | {"stdp_now": end}
+        state = self._arrays(names) | {"stdp_now": np.asarray(end)}
         if not self._code.needs_ticks:  # or ticks have gone that far
             with np.errstate(all="ignore"):
                 evaluate(self._code.settle("stdp_now"), state)
         return state
+
+    def _arrays(self, names: Iterable[str]) -> dict[str, np.ndarray]:
+        return {name: self.variables[name].get_value() for name in names}

@@ -1,10 +1,9 @@
 """What every kind of synapse needs in order to join the user's own groups."""
 
 import math
-from typing import Any
 
 import numpy as np
-from brian2 import Quantity, Synapses, have_same_dimensions, second
+from brian2 import Group, Quantity, Synapses, have_same_dimensions, second
 
 from reverie_brian.engine.portable import announce_nested
 from reverie_brian.engine.sources import check_given_spikes
@@ -33,16 +32,18 @@ class RefreshedSynapses(Synapses):
         super().before_run(run_namespace)
 
 
-def check_spiking(group: Any) -> Any:
+def check_spiking(group: Group) -> Group:
     if "spike" not in getattr(group, "events", ()) or isinstance(group, Synapses):
         raise InputError(f"{getattr(group, 'name', group)!r} must be a group that spikes, with a threshold.")
     return group
 
 
-def steps_per_tick(tick: Quantity | None, group: Any) -> int:
-    steps = 1.0 if tick is None else float(tick) / group.clock.dt_
-    has_unit = tick is None or have_same_dimensions(tick, second)
-    if not (has_unit and 0.5 < steps < 2**31 and math.isclose(steps, round(steps))):
+def steps_per_tick(tick: Quantity | None, group: Group) -> int:
+    if tick is None:
+        return 1
+    steps = float(tick) / group.clock.dt_
+    is_whole = 0.5 < steps < 2**31 and math.isclose(steps, round(steps))
+    if not (have_same_dimensions(tick, second) and is_whole):
         raise InputError(f"tick must be a whole number of steps of {group.clock.dt}, but is {tick}.")
     return round(steps)
 
@@ -55,14 +56,17 @@ def last_step_of(steps: int) -> str:
     return f"t_in_timesteps % {steps} == {steps - 1}" if steps > 1 else "True"
 
 
-def check_unchanged(group: Any, dt: float) -> None:
+def check_unchanged(group: Group, dt: float) -> None:
     check_given_spikes(group)
     if group.clock.dt_ != dt:
         raise InputError(f"The dt of {group.name!r} cannot change, because a tick is a number of its steps.")
 
 
-def one_to_one(source: Any, target: Any, on_pre: str, offset: int = 0, **options: Any) -> Synapses:
-    """Synapses from each source i to target i + offset. They let a helper group hear a user's spikes."""
+def one_to_one(source: Group, target: Group, on_pre: str, offset: int = 0, **options: object) -> Synapses:
+    """Synapses from each source i to target i + offset. They let a helper group hear a user's spikes.
+
+    Brian2's `Synapses` takes the options, and checks them.
+    """
     synapses = Synapses(source, target, on_pre=on_pre, delay=0 * second, clock=source.clock, **options)
     sources = np.arange(len(source))
     synapses.connect(i=sources, j=sources + offset, namespace={})

@@ -30,7 +30,8 @@ def weights_from(synapses: Synapses, matrix: ArrayLike) -> np.ndarray:
         raise InputError("The matrix must be a dense array of numbers with no unit.")
     if values.shape != shape:
         raise InputError(f"The matrix must have the shape {shape}, as [post, pre], but has {values.shape}.")
-    values, counts = values.astype(float).ravel(), np.bincount(places, minlength=values.size)
+    values = values.astype(float).ravel()
+    counts = np.bincount(places, minlength=values.size)
     unused = values[(counts == 0) & ~np.isnan(values)]
     if len(unused) and np.ptp(unused) > 0:
         raise InputError(
@@ -43,6 +44,7 @@ def weights_from(synapses: Synapses, matrix: ArrayLike) -> np.ndarray:
 
 
 def _places(synapses: Synapses) -> tuple[np.ndarray, tuple[int, int]]:
+    """Each synapse's place in the flattened matrix, and the matrix's shape."""
     pre, post = (synapses.variables[f"_synaptic_{side}"].get_value() for side in ("pre", "post"))
     shape = (len(synapses.target), len(synapses.source))
     rows, columns = post - synapses.target.start, pre - synapses.source.start

@@ -9,17 +9,23 @@ from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from reverie_brian.engine.portable import add_pathway, refer, show_on_synapses, whole_group
 from reverie_brian.rules.code import TICK, RuleCode, declared, gate_event
-from reverie_brian.synapses.delays import on_grid
+from reverie_brian.synapses.delays import on_grid, own_delay
 
 
 class Always(CodeRunner):
     """Statements for each neuron in each step. Time passes for them even while their synapses are off."""
 
-    active = property(lambda self: not getattr(self.group, "retired", False), lambda self, value: None)
-
     def __init__(self, group: NeuronGroup, code: str, name: str, when: str, order: int = 0) -> None:
         name = f"{group.name}_{name}"
         super().__init__(group, "stateupdate", code, "", clock=group.clock, when=when, order=order, name=name)
+
+    @property
+    def active(self) -> bool:
+        return not getattr(self.group, "retired", False)
+
+    @active.setter
+    def active(self, value: bool) -> None:
+        """Brian2 passes the synapses' setting down to all that they contain, and it is ignored here."""
 
 
 class NeuronSide(NeuronGroup):
@@ -29,7 +35,8 @@ class NeuronSide(NeuronGroup):
         self, code: RuleCode, side: str, neurons: Group, meanings: Mapping[str, str], name: str
     ) -> None:
         """`meanings` has, for each variable that the rule reads, an expression in the neurons' own."""
-        dynamics, whole = code.rule.dynamics, whole_group(neurons)
+        dynamics = code.rule.dynamics
+        whole = whole_group(neurons)
         self.side = side
         self._trigger: Subgroup | None = None
         self.expressions: dict[str, str] = {}
@@ -37,7 +44,7 @@ class NeuronSide(NeuronGroup):
         self._runners: list[Always] = []
         self.reads = {name: read for name, read in dynamics.reads.items() if read.side == side}
         self.conditions = {
-            n: event.when for n, event in code.events.items() if event.when and event.side == side
+            key: event.when for key, event in code.events.items() if event.when and event.side == side
         }
         events = {declared(event): f"stdp_{event}_happens > 0" for event in self.conditions}
         options = {"clock": neurons.clock, "namespace": neurons.namespace, "name": name}
@@ -50,17 +57,16 @@ class NeuronSide(NeuronGroup):
         units |= {name: read.unit for name, read in self.reads.items()}
         self.kept = list(units)
         for name, unit in units.items():
-            self._add(code.name_of(name), unit)
+            self._add_variable(code.name_of(name), unit)
         for event in self.conditions:
-            self._add(f"stdp_{event}_happens", 1)
-            self._add(f"stdp_{event}_held", 1)
+            self._add_variable(f"stdp_{event}_happens", 1)
+            self._add_variable(f"stdp_{event}_held", 1)
         for name, read in self.reads.items():
-            theirs = {
-                n: f"stdp_their_{n}" for n in get_identifiers(meanings[read.variable]) if n in whole.variables
-            }
-            for variable, alias in theirs.items():
+            used = get_identifiers(meanings[read.variable])
+            aliases = {variable: f"stdp_their_{variable}" for variable in used if variable in whole.variables}
+            for variable, alias in aliases.items():
                 refer(self, alias, whole, variable)
-            self.expressions[name] = word_substitute(meanings[read.variable], theirs)
+            self.expressions[name] = word_substitute(meanings[read.variable], aliases)
             if read.delay:
                 self._add_history(name, read.unit)
 
@@ -83,49 +89,53 @@ class NeuronSide(NeuronGroup):
 
     def lags(self, code: RuleCode) -> dict[str, int]:
         """By how many steps each variable is read late."""
-        delays = {
-            name: code.rule.values[read.delay] if read.delay else 0 for name, read in self.reads.items()
-        }
+        dt = self.clock.dt_
         return {
-            name: round(on_grid(delay, self.clock.dt_) / self.clock.dt_) for name, delay in delays.items()
+            name: round(on_grid(own_delay(code.rule, read), dt) / dt) for name, read in self.reads.items()
         }
 
     def make_room(self, code: RuleCode) -> None:
+        """For the past values of the variables that are read late."""
         for name, lag in self.lags(code).items():
             if lag:
                 self.variables[f"stdp_{name}_past"].resize(lag * len(self))
 
     def write_code(self, code: RuleCode) -> None:
-        opening, update = ["stdp_fresh = int(stdp_steps == 0)"], []
+        """The statements for the start of each step, and those for after the neurons' own update."""
+        opening = ["stdp_fresh = int(stdp_steps == 0)"]
+        update = []
         for name, lag in self.lags(code).items():
-            value, now = code.name_of(name), self.expressions[name]
+            value = code.name_of(name)
+            now = self.expressions[name]
             opening.append(f"{value} = stdp_fresh * ({now}) + (1 - stdp_fresh) * {value}")
             if not lag:
                 update.append(f"{value} = {now}")
                 continue
             # A ring of the last values. Until it has filled, the first value stands for the past.
-            full, past = f"int(stdp_steps >= {lag})", f"stdp_{name}_past"
+            full = f"int(stdp_steps >= {lag})"
+            past = f"stdp_{name}_past"
             opening.append(f"stdp_{name}_slot = t_in_timesteps % {lag} * N + i")
             update += [f"{value} = {full} * {past} + (1 - {full}) * {value}", f"{past} = {now}"]
         opening += code.first_values("stdp_fresh", self.side)
         update += code.neuron_state_step(self.side, "dt")
         for event, condition in self.conditions.items():
-            holds, happens = f"int({code.coded(condition)} > 0)", f"stdp_{event}_happens"
+            holds = f"int({code.coded(condition)} > 0)"
+            happens = f"stdp_{event}_happens"
             if event in (TICK, gate_event(self.side)):
-                update.append(
-                    f"{happens} = {holds} * int(t_in_timesteps % {code.steps_in_an_update('dt')} == 0)"
-                )
+                is_due = f"int(t_in_timesteps % {code.steps_in_an_update('dt')} == 0)"
+                update.append(f"{happens} = {holds} * {is_due}")
             else:
                 update += [f"{happens} = {holds} * (1 - stdp_{event}_held)", f"stdp_{event}_held = {holds}"]
-        update.append("stdp_steps += int(stdp_steps < 2000000000)")
+        update.append("stdp_steps += int(stdp_steps < 2000000000)")  # it stops short of overflowing
         for runner, lines in zip(self._runners, (opening, update), strict=True):
             runner.abstract_code = "\n".join(lines)
 
-    def _add(self, name: str, unit: Unit | int) -> None:
+    def _add_variable(self, name: str, unit: Unit | int) -> None:
         self.variables.add_array(name, len(self), get_dimensions(unit), dtype=prefs.core.default_float_dtype)
 
     def _add_history(self, name: str, unit: Unit | int) -> None:
-        slot, dtype = f"stdp_{name}_slot", prefs.core.default_float_dtype
+        slot = f"stdp_{name}_slot"
+        dtype = prefs.core.default_float_dtype
         self.variables.add_array(slot, len(self), dtype=np.int32, unique=True)
         self.variables.add_dynamic_array(
             f"stdp_{name}_past", 0, get_dimensions(unit), dtype=dtype, index=slot

@@ -12,8 +12,13 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules.code import RuleCode, declared
 
 WAYS = ("multiplicative", "subtractive")
-# For each postsynaptic neuron. There are two totals, so that normalising once does not disturb the schedule.
-ARRAYS = _SUM, _SHARES, _KEPT, _ASKED = "stdp_sum", "stdp_shares", "stdp_total_kept", "stdp_total_asked"
+# Arrays with a value for each postsynaptic neuron.
+_SUM = "stdp_sum"
+_SHARES = "stdp_shares"
+# There are two totals, so that normalising once does not disturb the schedule.
+_SCHEDULED_TOTAL = "stdp_total_kept"
+_ONE_OFF_TOTAL = "stdp_total_asked"
+ARRAYS = (_SUM, _SHARES, _SCHEDULED_TOTAL, _ONE_OFF_TOTAL)
 
 
 class _Step(NamedTuple):
@@ -24,7 +29,9 @@ class _Step(NamedTuple):
 def _steps(code: RuleCode, total: str, how: str, gate: str) -> list[_Step]:
     """What a neuron lacks is shared out over its synapses that can change: by their weights, or equally."""
     w = code.weight
-    share = " * ".join(filter(None, [w if how == WAYS[0] else "1.0", gate]))
+    share = w if how == "multiplicative" else "1.0"
+    if gate:
+        share += f" * {gate}"
     shares = _SUM if share == w else _SHARES
     # A neuron whose shares add up to nothing is left alone.
     change = f"({total} - {_SUM}) * {share} * int({shares} != 0) / ({shares} + int({shares} == 0))"
@@ -37,6 +44,8 @@ def _steps(code: RuleCode, total: str, how: str, gate: str) -> list[_Step]:
 
 
 class _Scheduled(CodeRunner):
+    """One step of a repeated normalisation. It is skipped while it has no statements."""
+
     invalidates_magic_network = False  # it may join between two calls of run()
 
     @property
@@ -49,11 +58,13 @@ class _Scheduled(CodeRunner):
 
 
 class Normaliser:
+    """Normalises one object's weights, once or at an interval."""
+
     def __init__(self, synapses: Synapses) -> None:
         self._synapses = synapses.variables.owner  # a weak reference
-        self._once: dict[_Step, OneOffCode] = {}
+        self._one_off_code: dict[_Step, OneOffCode] = {}
         self._runners: list[CodeRunner] = []
-        self._how = WAYS[0]
+        self._how = "multiplicative"
         for name in ARRAYS:
             synapses.variables.add_array(
                 name, synapses.target.stop, dtype=np.float64, index="_postsynaptic_idx"
@@ -68,27 +79,27 @@ class Normaliser:
             return
         if total is None:
             raise InputError("Give normalise a total, or `every` to keep each neuron's present sum.")
-        self._set_total(_ASKED, total)
-        for step in _steps(code, _ASKED, how, gate=""):  # like an assignment, it reaches frozen synapses too
+        self._set_total(_ONE_OFF_TOTAL, total)
+        # Like an assignment, it reaches frozen synapses too.
+        for step in _steps(code, _ONE_OFF_TOTAL, how, gate=""):
             self._run(step)
 
     def write_code(self, code: RuleCode) -> None:
-        for runner, step in zip(self._runners, _steps(code, _KEPT, self._how, code.gate), strict=False):
+        steps = _steps(code, _SCHEDULED_TOTAL, self._how, code.gate)
+        for runner, step in zip(self._runners, steps, strict=False):  # there are none without a schedule
             runner.abstract_code = step.code
 
     def _schedule(self, code: RuleCode, total: ArrayLike | None, every: Quantity, how: str) -> None:
         synapses = self._synapses
         if total is None:
-            self._run(_Step(f"_synaptic_var = {code.weight}", _KEPT))
+            self._run(_Step(f"_synaptic_var = {code.weight}", _SCHEDULED_TOTAL))
         else:
-            self._set_total(_KEPT, total)
+            self._set_total(_SCHEDULED_TOTAL, total)
         if not self._runners:
             clock = Clock(every, name=f"{synapses.name}_normalisation_clock")
-            for order, step in enumerate(_steps(code, _KEPT, how, "")):
-                name, options = (
-                    f"{synapses.name}_normalisation_{order}",
-                    sum_options(synapses, step.summed_into),
-                )
+            for order, step in enumerate(_steps(code, _SCHEDULED_TOTAL, how, gate="")):
+                name = f"{synapses.name}_normalisation_{order}"
+                options = sum_options(synapses, step.summed_into)
                 runner = _Scheduled(
                     synapses, user_code="", clock=clock, order=order - 9, name=name, **options
                 )
@@ -101,16 +112,14 @@ class Normaliser:
 
     def _checked_interval(self, every: Quantity) -> Quantity:
         dt = self._synapses.clock.dt
-        if (
-            np.ndim(every)
-            or not have_same_dimensions(every, second)
-            or not dt * 0.999 <= every < np.inf * second
-        ):
+        is_one_time = np.ndim(every) == 0 and have_same_dimensions(every, second)
+        if not (is_one_time and every >= dt * 0.999 and np.isfinite(every)):
             raise InputError(f"every must be a time of at least one step, such as 20*ms, but is {every!r}.")
         return every
 
     def _set_total(self, array: str, total: ArrayLike) -> None:
-        target, values = self._synapses.target, np.asarray(total)
+        target = self._synapses.target
+        values = np.asarray(total)
         is_numbers = (
             values.dtype.kind in "iuf" and have_same_dimensions(total, 1) and np.isfinite(values).all()
         )
@@ -124,6 +133,6 @@ class Normaliser:
 
     def _run(self, step: _Step) -> None:
         if step.code:
-            if step not in self._once:
-                self._once[step] = OneOffCode(self._synapses, *step)
-            self._once[step].run()
+            if step not in self._one_off_code:
+                self._one_off_code[step] = OneOffCode(self._synapses, *step)
+            self._one_off_code[step].run()

@@ -9,11 +9,9 @@ from reverie_brian.rules.dynamics import NOISE
 
 def without_network(rule: Rule) -> Rule:
     """The rule with the variants that its file asks for here, such as the mean in place of noise."""
-    variants = rule.declaration.variants.items()
-    wanted = {
-        name: True for name, variant in variants if variant.get("without_network") and not rule.values[name]
-    }
-    return rule.with_values(wanted) if wanted else rule
+    wanted = [name for name, variant in rule.declaration.variants.items() if variant.get("without_network")]
+    missing = [name for name in wanted if not rule.values[name]]
+    return rule.with_values(dict.fromkeys(missing, True)) if missing else rule
 
 
 def why_it_needs_a_network(rule: Rule, has_voltage: bool = False) -> str:

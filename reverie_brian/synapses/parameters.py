@@ -3,10 +3,9 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from brian2 import Synapses, get_dimensions, prefs
+from brian2 import Synapses, Unit, get_dimensions, prefs
 from brian2.core.variables import ArrayVariable, VariableView
 from brian2.groups.group import Group
-from brian2.units.fundamentalunits import Quantity
 from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.engine.portable import add_shared_variable, require_within_later
@@ -42,11 +41,13 @@ class _ParameterView(VariableView):
 
 class _ParameterVariable(ArrayVariable):
     def check_feed(self, table: np.ndarray) -> None:
-        name, rule = self.name.removesuffix(declared("")), self.owner.rule
+        """Refuse a table of values for each step if `load_rule` would refuse one of them."""
+        name = self.name.removesuffix(declared(""))
+        rule = self.owner.rule
         if name in {"w0", *delay_names(rule)}:
             raise InputError(f"{name} is used before a run, so it cannot be fed. Assign it instead.")
-        for value in (table.min(), table.max()) if table.size else ():
-            with_changes(rule, {name: float(value)})
+        for value in _extremes(table):
+            with_changes(rule, {name: value})
 
     def get_addressable_value(self, name: str, group: Group) -> VariableView:
         return _ParameterView(name, self, group)
@@ -55,7 +56,7 @@ class _ParameterVariable(ArrayVariable):
         return _ParameterView(name, self, group, self.dim)
 
 
-def add(synapses: Synapses, name: str, unit: Quantity | int, value: float, dtype: DTypeLike) -> None:
+def add(synapses: Synapses, name: str, unit: Unit | int, value: float, dtype: DTypeLike) -> None:
     variable = _ParameterVariable(
         name,
         owner=synapses.variables.owner,
@@ -66,6 +67,10 @@ def add(synapses: Synapses, name: str, unit: Quantity | int, value: float, dtype
         scalar=True,
     )
     add_shared_variable(synapses, variable, value)
+
+
+def _extremes(values: np.ndarray) -> list[float]:
+    return [float(values.min()), float(values.max())] if values.size else []
 
 
 def _known_value(variable: ArrayVariable) -> float | None:
@@ -79,7 +84,8 @@ def _known_value(variable: ArrayVariable) -> float | None:
 
 def changed(synapses: Synapses, rule: Rule) -> dict[str, float]:
     """The shared parameters whose variables no longer hold the rule's values."""
-    changes, variables = {}, synapses.variables
+    changes = {}
+    variables = synapses.variables
     for name, expected in rule.numbers.items():
         variable = variables[declared(name)]
         if not isinstance(variable, _ParameterVariable):
@@ -110,14 +116,16 @@ def check_varying(synapses: Synapses, rule: Rule, names: Collection[str]) -> Non
         values = np.asarray(synapses.state(declared(name), use_units=False)[:], float).ravel()
         with blaming(synapses.name):
             rule.declaration.parameters[name].check_numbers(values)
-            for end in (values.min(), values.max()) if values.size and name not in ("w_min", "w_max") else ():
-                rule.with_values({name: float(end)})
+            if name not in ("w_min", "w_max"):  # each synapse's bounds are checked against its own weight
+                for value in _extremes(values):
+                    rule.with_values({name: value})
 
 
 def check_later(synapses: Synapses, rule: Rule, fixed: Collection[str]) -> None:
     """Make a standalone program refuse a parameter out of its range, or a new value for a fixed one."""
     for name, value in rule.numbers.items():
-        variable, parameter = synapses.variables[declared(name)], rule.declaration.parameters[name]
+        variable = synapses.variables[declared(name)]
+        parameter = rule.declaration.parameters[name]
         if not isinstance(variable, ArrayVariable) or not (variable.scalar or variable.dynamic):
             continue  # the neurons' own
         limits = np.finfo(variable.dtype if np.dtype(variable.dtype).kind == "f" else float)

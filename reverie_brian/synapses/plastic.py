@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
-from brian2 import Quantity, second
+from brian2 import Group, Quantity, second
 from brian2.core.namespace import get_local_namespace
 from brian2.core.variables import VariableView
 from numpy.typing import ArrayLike, DTypeLike
 
-from reverie_brian.engine.internals import may_meet_an_operation
+from reverie_brian.engine.internals import is_connected, may_meet_an_operation
 from reverie_brian.engine.portable import OneOffCode
 from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError, unknown
@@ -20,18 +20,22 @@ from reverie_brian.rules.code import RuleCode, declared
 from reverie_brian.synapses import parameters, starts
 from reverie_brian.synapses.adjustable import AdjustableSynapses
 from reverie_brian.synapses.arguments import (
+    SynapsesOptions,
     check_arguments,
+    chosen_delays,
     neuron_expressions,
     neuron_parameters,
     varying_parameters,
 )
 from reverie_brian.synapses.checkpoints import FROZEN, SetUp
-from reverie_brian.synapses.delays import DELAY_NAMES, checked_delay, is_one_time, refuse_idle_dendritic_delay
+from reverie_brian.synapses.delays import DELAY_NAMES, Delay, is_one_time, refuse_idle_dendritic_delay
 from reverie_brian.synapses.matrices import dense_matrix, weights_from
 from reverie_brian.synapses.neuron_side import NeuronSide
 from reverie_brian.synapses.normalisation import Normaliser
 from reverie_brian.synapses.trace_views import check_monitors, show_traces
 from reverie_brian.synapses.weight_files import SavedWeights
+
+type Index = str | slice | ArrayLike  # some of the synapses, as Brian2 picks them
 
 _DELAY_SIDES = {"delay": "pre", "axonal_delay": "pre", "dendritic_delay": "post"}
 
@@ -100,16 +104,16 @@ class PlasticSynapses(AdjustableSynapses):
 
     def __init__(
         self,
-        source: Any,
-        target: Any,
+        source: Group,
+        target: Group | None,
         rule: RuleLike = "pair",
         *,
         on_pre: str = "",
         on_post: str = "",
-        axonal_delay: Any = None,
-        dendritic_delay: Any = None,
-        delay: Any = None,
-        inputs: Mapping[str, Any] | None = None,
+        axonal_delay: Delay | None = None,
+        dendritic_delay: Delay | None = None,
+        delay: Delay | None = None,
+        inputs: Mapping[str, Group] | None = None,
         reads: Mapping[str, str] | None = None,
         per_synapse: Collection[str] = (),
         weight: str = "w",
@@ -117,34 +121,28 @@ class PlasticSynapses(AdjustableSynapses):
         grows: bool = False,
         model: str = "",
         name: str = "plasticsynapses*",
-        **options: Any,
+        **options: Unpack[SynapsesOptions],
     ) -> None:
-        rule, inputs, reads = load_rule(rule), inputs or {}, reads or {}
+        rule = load_rule(rule)
+        inputs = inputs or {}
+        reads = reads or {}
         target = source if target is None else target
-        groups, transmit = {"pre": source, "post": target}, {"pre": on_pre, "post": on_post}
+        groups = {"pre": source, "post": target}
+        transmit = {"pre": on_pre, "post": on_post}
         check_arguments(rule, groups, inputs, weight, transmit, options)
-        expressions, of_neurons = (
-            neuron_expressions(rule, groups, reads),
-            neuron_parameters(rule, groups, reads),
-        )
-        varying = varying_parameters(
-            rule, per_synapse, {name: side for name, (side, _) in of_neurons.items()}
-        )
+        expressions = neuron_expressions(rule, groups, reads)
+        of_neurons = neuron_parameters(rule, groups, reads)
+        varying = varying_parameters(rule, per_synapse, of_neurons)
         code = RuleCode(rule, weight, in_network=True, varying=varying)
-        if delay is not None and axonal_delay is not None:
-            raise InputError("Give axonal_delay or delay, not both: they are the same thing.")
-        given = {"pre": axonal_delay if delay is None else delay, "post": dendritic_delay}
-        delays = {
-            side: checked_delay(side, rule.delay(side) * second if given[side] is None else given[side])
-            for side in SIDES
-        }
+        delays = chosen_delays(rule, axonal_delay, dendritic_delay, delay)
         uniform = {side for side in SIDES if is_one_time(delays[side])}
         self._set_up = SetUp(delays, uniform)
-        self._own_write, self._grows = False, grows
-        self._settle: OneOffCode | None = None
+        self._is_own_write = False
+        self._grows = grows
+        self._settle: OneOffCode | None = None  # it brings every synapse up to now
         self._caught_up_at: float | None = None  # a time only while a run is going on
         self._normaliser: Normaliser | None = None
-        self._sides: list[NeuronSide] = []
+        self._neuron_sides: list[NeuronSide] = []
         one_clock = source.clock.dt_ == target.clock.dt_
         shared = {side for side in uniform if code.can_share(side) and one_clock and not grows}
         super().__init__(
@@ -167,16 +165,16 @@ class PlasticSynapses(AdjustableSynapses):
                 self._add_neuron_traces(side)
             if code.keeps_on_the_clock(side):
                 helper = NeuronSide(code, side, neurons, expressions, f"{self.name}_{side}_side")
-                self._link(helper, side, list(map(code.name_of, helper.kept)))
+                self._link_helper(helper, side, list(map(code.name_of, helper.kept)))
                 helper.attach_to(self, code)
-                self._sides.append(helper)
+                self._neuron_sides.append(helper)
         show_traces(self, self._code, self._traces)
         starts.of_neurons(self, self._code)
         for event, group in inputs.items():
             self._add_relay(event, group, one_each=len(group) == 1)
 
     @property
-    def axonal_delay(self) -> Any:
+    def axonal_delay(self) -> VariableView:
         """Each synapse's delay for presynaptic spikes, as a Brian2 variable of times.
 
         After `connect` and before the first run, you can assign one time, an array or an expression. From
@@ -185,11 +183,11 @@ class PlasticSynapses(AdjustableSynapses):
         return self.pre.delay
 
     @property
-    def dendritic_delay(self) -> Any:
+    def dendritic_delay(self) -> VariableView:
         """Each synapse's delay for postsynaptic spikes. It is assigned and rounded as `axonal_delay` is."""
         return self.post.delay
 
-    def __setattr__(self, name: str, value: Any, level: int = 0) -> None:
+    def __setattr__(self, name: str, value: object, level: int = 0) -> None:
         if name in _DELAY_SIDES:
             self._assign_delay(_DELAY_SIDES[name], value, get_local_namespace(level + 1))
             return
@@ -237,11 +235,12 @@ class PlasticSynapses(AdjustableSynapses):
                 "between runs, pass grows=True, with a rule that has no inputs and no between_events."
             )
         for side, delay in set_up.delays.items():
-            if self._connect_called and not isinstance(delay, str) and delay.ndim:
+            is_array = not isinstance(delay, str) and delay.ndim > 0
+            if is_array and is_connected(self):
                 raise InputError(f"Assign an array to {DELAY_NAMES[side]} after the last connect().")
         if set_up.first_off_grid is None:
             set_up.first_off_grid = 0 if self._runs_later else len(self)
-        new = "not stdp_started" if self._connect_called else "True"
+        new = "not stdp_started" if is_connected(self) else "True"
         namespace = get_local_namespace(level + 1) if namespace is None else namespace
         super().connect(condition, i=i, j=j, p=p, n=n, skip_if_invalid=skip_if_invalid, namespace=namespace)
         with self._own_writes():
@@ -258,7 +257,7 @@ class PlasticSynapses(AdjustableSynapses):
         if set_up.weights_assigned == "all":
             set_up.weights_assigned = "some"
 
-    def freeze(self, where: Any = "True") -> None:
+    def freeze(self, where: Index = "True") -> None:
         """Stop learning, between runs or in a network operation.
 
         Frozen synapses still transmit, and their traces still follow the spikes.
@@ -270,7 +269,7 @@ class PlasticSynapses(AdjustableSynapses):
         """
         self._set_frozen(where, True)
 
-    def resume(self, where: Any = "True") -> None:
+    def resume(self, where: Index = "True") -> None:
         """Let frozen synapses learn again. Their traces have followed every spike in the meantime.
 
         Parameters
@@ -316,7 +315,7 @@ class PlasticSynapses(AdjustableSynapses):
         path : str or Path
             The .npz file to write. It holds the arrays `i`, `j` and `w`.
         """
-        if not self._connect_called:
+        if not is_connected(self):
             raise InputError(f"{self.name} has no weights to save. Call connect() first.")
         SavedWeights.of(self, np.asarray(self.state(self._code.weight)[:])).save(path)
 
@@ -333,7 +332,7 @@ class PlasticSynapses(AdjustableSynapses):
         """
         saved = SavedWeights.load(path, self)
         saved = replace(saved, weights=self._within_bounds(saved.weights, str(path)))
-        if self._connect_called:
+        if is_connected(self):
             setattr(self, self._code.weight, saved.in_the_order_of(self))
         elif len(saved.weights):
             self.connect(i=saved.pre, j=saved.post, level=1)
@@ -392,7 +391,7 @@ class PlasticSynapses(AdjustableSynapses):
     def refresh(self) -> None:
         """Check the synapses and prepare them for a run. Brian2 or the device calls this before each run."""
         self._caught_up_at = None
-        if not self._connect_called:
+        if not is_connected(self):
             raise InputError(f"Call connect() on {self.name!r} before the run.")
         for group in (self.source, self.target, *(relay.source for relay in self._relays.values())):
             check_given_spikes(group)
@@ -402,7 +401,8 @@ class PlasticSynapses(AdjustableSynapses):
         self._check_values()
         if FROZEN not in self.variables and may_meet_an_operation(self):
             self._allow_freezing()  # it may call freeze(), and code cannot change during a run
-        set_up, dts = self._set_up, {side: getattr(self, side).clock.dt_ for side in SIDES}
+        set_up = self._set_up
+        dts = {side: getattr(self, side).clock.dt_ for side in SIDES}
         if not set_up.started and dts["pre"] != dts["post"]:
             self._share_traces(set())
         if set_up.started and dts != set_up.dts and self._has_delays():
@@ -416,7 +416,7 @@ class PlasticSynapses(AdjustableSynapses):
             self._connect_relays()
             starts.before_the_first_run(self, self._code)
             check_monitors(self, self._code)
-        for helper in self._sides:
+        for helper in self._neuron_sides:
             if not set_up.started:
                 helper.make_room(self._code)
             helper.write_code(self._code)
@@ -435,16 +435,15 @@ class PlasticSynapses(AdjustableSynapses):
     def _catch_up(self) -> None:
         if self._settle is None or self._caught_up_at is None:
             return
-        if (now := self.clock.variables["t"].item()) != self._caught_up_at:
+        now = self.clock.variables["t"].item()
+        if now != self._caught_up_at:
             self._caught_up_at = now
             self._settle.run()
 
     def _pathway_names(self, side: str) -> list[str]:
         events = self.rule.dynamics.events
-        return [
-            side,
-            *(declared(name) for name, event in events.items() if event.side == side and event.delay),
-        ]
+        delayed = [declared(name) for name, event in events.items() if event.side == side and event.delay]
+        return [side, *delayed]
 
     def _now(self, event: str) -> str:
         side = self._code.events[event].side
@@ -462,7 +461,7 @@ class PlasticSynapses(AdjustableSynapses):
             super()._share_traces(sides)
             show_traces(self, self._code, self._traces)
 
-    def _set_frozen(self, where: Any, frozen: bool) -> None:
+    def _set_frozen(self, where: Index, frozen: bool) -> None:
         self._require_connected()
         if FROZEN not in self.variables and getattr(self.variables["N"].device, "is_running", False):
             raise InputError(
@@ -470,4 +469,5 @@ class PlasticSynapses(AdjustableSynapses):
                 "To freeze it here, call resume() once before the run."
             )
         self._allow_freezing()
-        self.state(FROZEN).set_item(where, frozen, namespace=get_local_namespace(2))
+        callers_names = get_local_namespace(2)  # of whoever called `freeze` or `resume`
+        self.state(FROZEN).set_item(where, frozen, namespace=callers_names)

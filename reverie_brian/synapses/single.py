@@ -2,8 +2,9 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from brian2 import Quantity, have_same_dimensions, second
@@ -11,10 +12,13 @@ from numpy.typing import ArrayLike
 
 from reverie_brian.conventions import TIE
 from reverie_brian.errors import InputError
-from reverie_brian.rules import SIDES, Rule, RuleLike, load_rule
+from reverie_brian.rules import SIDES, Rule, RuleLike, Value, as_number, load_rule
 from reverie_brian.rules.code import RuleCode, declared
+from reverie_brian.rules.dynamics import other_side
 from reverie_brian.rules.statements import evaluate
 from reverie_brian.synapses.offline import on_spikes_alone
+
+type Time = Quantity | float  # a plain number is in ms
 
 
 @cache
@@ -22,12 +26,18 @@ def _default_rule() -> Rule:
     return load_rule("pair", pairing="nearest")
 
 
-def _seconds(time: Any) -> Any:
+def _seconds(time: Quantity | ArrayLike) -> np.ndarray:
     if not isinstance(time, Quantity):
         return np.asarray(time, float) * 1e-3
     if not have_same_dimensions(time, second):
         raise InputError(f"A time is a Brian2 time or a number in ms, but this is {time!r}.")
     return np.asarray(time, float)
+
+
+def _checked_weight(weight: float) -> float:
+    if isinstance(weight, Quantity) or not math.isfinite(weight):
+        raise InputError(f"A weight is a finite number with no unit, but this is {weight!r}.")
+    return float(weight)
 
 
 class STDP:
@@ -72,22 +82,22 @@ class STDP:
     """
 
     _rule: Rule
-    _code: dict[str, str]
-    _values: dict[str, Any]
+    _code: dict[str, str]  # the statements for each side's spike
+    _values: dict[str, float]  # of the variables in those statements
     _origin: float | None  # the first spike's time, from which the others are counted
-    _latest: dict[str, float]
+    _latest: dict[str, float]  # the time of each side's last spike
 
     def __init__(
-        self, *, rule: RuleLike | None = None, accumulated_dw: float = 0.0, **parameters: Any
+        self, *, rule: RuleLike | None = None, accumulated_dw: float = 0.0, **parameters: object
     ) -> None:
         self._rule = _default_rule() if rule is None else load_rule(rule)
-        self._values = {}
-        self._change(parameters)
+        self._origin = None
+        self._set_parameters(parameters)
         self.reset()
         self.accumulated_dw = accumulated_dw
 
     @classmethod
-    def with_params(cls, a_plus: float, a_minus: float, tau_plus: Any, tau_minus: Any) -> Self:
+    def with_params(cls, a_plus: float, a_minus: float, tau_plus: Time, tau_minus: Time) -> Self:
         """Make a synapse with the pair rule from the four numbers of its window.
 
         Parameters
@@ -116,7 +126,7 @@ class STDP:
         twin.multiplicative = True
         return twin
 
-    def pre_spike(self, time: Any, current_weight: float) -> float:
+    def pre_spike(self, time: Time, current_weight: float) -> float:
         """Register a presynaptic spike, and add its change to `accumulated_dw`.
 
         Parameters
@@ -133,7 +143,7 @@ class STDP:
         """
         return self._spike("pre", time, current_weight)
 
-    def post_spike(self, time: Any, current_weight: float) -> float:
+    def post_spike(self, time: Time, current_weight: float) -> float:
         """Register a postsynaptic spike, and add its change to `accumulated_dw`.
 
         Parameters
@@ -164,11 +174,11 @@ class STDP:
             The new weight, clipped to the bounds.
         """
         low, high = self._rule.bounds
-        updated = min(max(self._checked(weight) + self.accumulated_dw, low), high)
+        updated = min(max(_checked_weight(weight) + self.accumulated_dw, low), high)
         self.accumulated_dw = 0.0
         return float(updated)
 
-    def window(self, dt: ArrayLike) -> Any:
+    def window(self, dt: Quantity | ArrayLike) -> float | np.ndarray:
         """Work out the change from one lone pair of spikes, before any multiplicative scaling.
 
         The spikes that have been registered play no part. A rule that still depends on the weight is taken
@@ -187,21 +197,17 @@ class STDP:
         rule = self._rule
         if rule.values.get("multiplicative"):
             rule = rule.replace(multiplicative=False)
-        code, intervals = RuleCode(rule, bounded=False), _seconds(dt)
-        start = rule.w0 if rule.weight_dependent else 0.0
-        changes = []
-        for first, then in (SIDES, SIDES[::-1]):
-            values = _at_rest(rule) | {"w": start}
-            for side, now in ((first, 0.0), (then, np.abs(intervals))):
-                values["stdp_now"] = now
-                evaluate(code.event(side, "stdp_now"), values)
-            changes.append(values["w"] - start)
-        change = np.where(intervals >= 0, *changes)
+        intervals = _seconds(dt)
+        pre_first = _change_from_a_pair(rule, "pre", np.abs(intervals))
+        post_first = _change_from_a_pair(rule, "post", np.abs(intervals))
+        change = np.where(intervals >= 0, pre_first, post_first)
         return change if change.ndim else float(change)
 
     def reset(self) -> None:
         """Forget every spike and the accumulated change. The parameters stay."""
-        self._values, self._origin, self._latest = _at_rest(self._rule), None, dict.fromkeys(SIDES, -math.inf)
+        self._values = _at_rest(self._rule)
+        self._origin = None
+        self._latest = dict.fromkeys(SIDES, -math.inf)
         self.accumulated_dw = 0.0
 
     def clone_from(self, source: "STDP") -> None:
@@ -212,24 +218,26 @@ class STDP:
         source : STDP
             The synapse whose rule, remembered spikes and accumulated change are copied.
         """
-        vars(self).update(vars(source), _values=dict(source._values), _latest=dict(source._latest))
+        vars(self).update(vars(source))
+        self._values = dict(source._values)
+        self._latest = dict(source._latest)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         twin.clone_from(self)
         return twin
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Value:
         if name.startswith("_") or name not in self._rule.values:
             raise AttributeError(f"STDP has no field {name!r}.")
         value = self._rule.w0 if name == "w0" else self._rule.values[name]
         return self._rule.declaration.parameters[name].bare(value)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name.startswith("_") or name == "accumulated_dw":
             super().__setattr__(name, value)
         else:
-            self._change({name: value})
+            self._set_parameters({name: value})
 
     def __repr__(self) -> str:
         hidden = ("w0", "axonal_delay", "dendritic_delay")
@@ -239,26 +247,26 @@ class STDP:
             fields.insert(0, f"rule={self._rule.declaration.origin!r}")
         return f"STDP({', '.join(fields)})"
 
-    def _change(self, parameters: dict[str, Any]) -> None:
+    def _set_parameters(self, parameters: Mapping[str, object]) -> None:
+        with_units = dict(parameters)
         for name, value in parameters.items():
             parameter = self._rule.declaration.parameter(name)
-            parameters[name] = parameter.check_bare(value) * parameter.scale if parameter.unit else value
-        rule = on_spikes_alone(self._rule.replace(**parameters), "STDP")
+            if parameter.unit:
+                with_units[name] = as_number(parameter.check_bare(value)) * parameter.scale
+        rule = on_spikes_alone(self._rule.replace(**with_units), "STDP")
         if rule.delay("pre") or rule.delay("post") or rule.dynamics.delays:
             raise InputError("STDP takes spikes as they reach the synapse, so its rule cannot have delays.")
         code = RuleCode(rule, bounded=False)
-        self._rule, self._code = rule, {side: code.event(side, "stdp_now") for side in SIDES}
-        has_spiked = vars(self).get("_origin") is not None
+        self._code = {side: code.event(side, "stdp_now") for side in SIDES}
+        self._rule = rule
+        has_spiked = self._origin is not None
         self._values = _at_rest(rule) | (self._values if has_spiked else {})
         self._values |= {declared(name): value for name, value in rule.numbers.items()}
 
-    def _checked(self, weight: float) -> float:
-        if isinstance(weight, Quantity) or not math.isfinite(weight):
-            raise InputError(f"A weight is a finite number with no unit, but this is {weight!r}.")
-        return float(weight)
-
-    def _spike(self, side: str, time: Any, weight: float) -> float:
-        now, weight, latest = float(_seconds(time)), self._checked(weight), max(self._latest.values())
+    def _spike(self, side: str, time: Time, weight: float) -> float:
+        now = float(_seconds(time))
+        weight = _checked_weight(weight)
+        latest = max(self._latest.values())
         low, high = self._rule.bounds
         if not math.isfinite(now):
             raise InputError(f"A spike's time must be finite, but is {time}.")
@@ -279,8 +287,21 @@ class STDP:
         return change
 
 
-def _at_rest(rule: Rule) -> dict[str, Any]:
+def _at_rest(rule: Rule) -> dict[str, float]:
+    """The parameters, and the variables as they are before any spike."""
     code = RuleCode(rule)
-    values = dict.fromkeys(code.variables(), 0.0) | {declared(n): v for n, v in rule.numbers.items()}
+    values = dict.fromkeys(code.variables(), 0.0)
+    values |= {declared(name): value for name, value in rule.numbers.items()}
     evaluate("\n".join(f"{name} = {start}" for name, start in code.starts().items()), values)
     return values
+
+
+def _change_from_a_pair(rule: Rule, first_side: str, gaps: np.ndarray) -> float | np.ndarray:
+    """From rest, with the other side's spike so many seconds after this side's."""
+    code = RuleCode(rule, bounded=False)
+    start = rule.w0 if rule.weight_dependent else 0.0
+    values: dict[str, float | np.ndarray] = {**_at_rest(rule), "w": start, "stdp_now": 0.0}
+    evaluate(code.event(first_side, "stdp_now"), values)
+    values["stdp_now"] = gaps
+    evaluate(code.event(other_side(first_side), "stdp_now"), values)
+    return values["w"] - start

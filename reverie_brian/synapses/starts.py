@@ -4,19 +4,22 @@ from collections.abc import Collection
 
 from brian2 import Synapses, second
 
+from reverie_brian.engine.internals import is_connected
 from reverie_brian.rules.arithmetic import names_in
 from reverie_brian.rules.code import RuleCode, declared
 
 
 def of_neurons(synapses: Synapses, code: RuleCode) -> None:
+    """For the values that are kept once for each neuron."""
     for name, start in code.starts().items():
-        if not _is_own(synapses, name):
+        if not _is_per_synapse(synapses, name):
             _assign(synapses, name, start)
 
 
 def of_synapses(synapses: Synapses, code: RuleCode, where: str) -> None:
+    """For the values that each synapse keeps, in the synapses that meet a condition."""
     for name, start in code.starts().items():
-        if _is_own(synapses, name):
+        if _is_per_synapse(synapses, name):
             _assign(synapses, name, start, where)
 
 
@@ -45,10 +48,10 @@ def of_clocks(synapses: Synapses, code: RuleCode, where: str) -> None:
             synapses.state(name).set_item(where, synapses.clock.t_ * second, namespace={})
 
 
-def _is_own(synapses: Synapses, name: str) -> bool:
+def _is_per_synapse(synapses: Synapses, name: str) -> bool:
     return bool(synapses.variables.indices[name] == "_idx")
 
 
 def _assign(synapses: Synapses, name: str, start: str, where: str = "True") -> None:
-    if synapses._connect_called or not _is_own(synapses, name):
+    if is_connected(synapses) or not _is_per_synapse(synapses, name):
         synapses.variables[name].owner.state(name).set_item(where, start, namespace={})

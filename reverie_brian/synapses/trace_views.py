@@ -14,11 +14,10 @@ def show_traces(synapses: Synapses, code: RuleCode, groups: Mapping[str, Group])
     """`groups` hold the traces of the sides that share them."""
     for name, trace in code.rule.dynamics.traces.items():
         is_shared = trace.side in code.per_neuron
-        set_subexpression(
-            groups[trace.side] if is_shared else synapses, declared(name), code.traces.value_at(name, "t")
-        )
+        holder = groups[trace.side] if is_shared else synapses
+        set_subexpression(holder, declared(name), code.traces.value_at(name, "t"))
         if is_shared:
-            show_on_synapses(synapses, declared(name), groups[trace.side], declared(name), trace.side)
+            show_on_synapses(synapses, declared(name), holder, declared(name), trace.side)
 
 
 def check_monitors(synapses: Synapses, code: RuleCode) -> None:
@@ -26,11 +25,11 @@ def check_monitors(synapses: Synapses, code: RuleCode) -> None:
     for name in code.rule.dynamics.traces:
         stored = synapses.variables[code.traces.stored_as(name)]
         for monitor in [reference() for reference in StateMonitor.__instances__()]:
-            is_of_it = (
-                declared(name) in getattr(monitor, "record_variables", ())
-                and monitor.source.id == synapses.id
-            )
-            if is_of_it and monitor.active and not any(stored is own for own in monitor.variables.values()):
+            # A monitor that has been collected, or whose constructor failed, records nothing.
+            records_it = declared(name) in getattr(monitor, "record_variables", ())
+            if not (records_it and monitor.source.id == synapses.id and monitor.active):
+                continue
+            if not any(variable is stored for variable in monitor.variables.values()):
                 raise InputError(
                     f"Make the monitor of {declared(name)} after the delays of {synapses.name} are set."
                 )

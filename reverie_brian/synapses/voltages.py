@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from reverie_brian.rules.arithmetic import in_reals
 from reverie_brian.rules.statements import Statement, assignment, evaluate
 
 _SETTLED = 1e-5  # a variable is at rest once a millisecond moves it by this much of its furthest excursion
+_LONGEST_STRETCH = 100  # seconds after a spike, from which on the voltage is taken as constant
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Voltage:
         return np.append(self.values[np.searchsorted(self.ends, times[0])], means)
 
 
+class _Stretch(NamedTuple):
+    """What the neuron does from one spike to the next."""
+
+    ends: np.ndarray  # counted from its start
+    voltages: np.ndarray
+    final_state: dict[str, float]
+
+
 class DeclaredNeuron:
     """It follows its equations by Euler's method. A spike's first step ends at the spike's time."""
 
@@ -45,56 +55,72 @@ class DeclaredNeuron:
         neuron = rule.dynamics.neuron
         if neuron is None or not rule.dynamics.reads:
             raise InputError(f"{rule.name} reads no potential from a [neuron].")
-        self._neuron, self._variable = neuron, next(iter(rule.dynamics.reads.values())).variable
+        self._neuron = neuron
+        self._variable = next(iter(rule.dynamics.reads.values())).variable
         self._start: dict[str, float] = {}
         evaluate(_code(neuron.initial), self._start)
-        slopes = [f"_d{name} = _h * ({in_reals(right)})" for name, right in neuron.equations.items()]
-        self._step = "\n".join([*slopes, *(f"{name} = {name} + _d{name}" for name in neuron.equations)])
-        self._stretches: dict[object, tuple[np.ndarray, np.ndarray, dict[str, float]]] = {}
+        # In these statements, `_h` is the step's length and `_dv` the change of v.
+        changes = [f"_d{name} = _h * ({in_reals(right)})" for name, right in neuron.equations.items()]
+        self._euler_step = "\n".join(
+            [*changes, *(f"{name} = {name} + _d{name}" for name in neuron.equations)]
+        )
+        self._stretches: dict[tuple[float, tuple[str, ...]], _Stretch] = {}
 
     @property
     def rest(self) -> float:
         return float(self._start[self._variable])
 
     def voltage(self, spikes: np.ndarray) -> Voltage:
-        starts, state = spikes - self._neuron.step, self._start
-        ends, values = [starts[:1]], [np.array([self.rest])]
+        starts = spikes - self._neuron.step
+        state = self._start
+        ends = [starts[:1]]
+        values = [np.array([self.rest])]
         for start, length in zip(starts, np.diff(starts, append=math.inf), strict=True):
             # A repeated protocol soon repeats itself exactly.
-            key = round(length, 9), *(f"{value:.5g}" for value in state.values())
+            key = (round(length, 9), tuple(f"{value:.5g}" for value in state.values()))
             if key not in self._stretches:
                 self._stretches[key] = self._after_a_spike(state, length)
             times, voltages, state = self._stretches[key]
             ends.append(start + times)
             values.append(voltages)
-        return Voltage(np.concatenate(ends)[: sum(map(len, values)) - 1], np.concatenate(values))
+        all_values = np.concatenate(values)
+        return Voltage(np.concatenate(ends)[: len(all_values) - 1], all_values)  # the last value has no end
 
-    def _after_a_spike(
-        self, before: dict[str, float], length: float
-    ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
-        neuron, state = self._neuron, dict(before)
+    def _after_a_spike(self, before: dict[str, float], length: float) -> _Stretch:
+        """For so many seconds, or until the neuron is at rest."""
+        neuron = self._neuron
+        state = dict(before)
         evaluate(_code(neuron.reset), state)
-        voltages = list(neuron.spike[: math.ceil(min(length - TIE, 1) / neuron.step)])
+        # The next spike may cut this one short. The length is infinite after the last, hence the limit.
+        spike_steps = math.ceil(min(length - TIE, 1) / neuron.step)
+        voltages = list(neuron.spike[:spike_steps])
         excursions = dict.fromkeys(neuron.equations, 0.0)
-        while (left := length - len(voltages) * neuron.step) > TIE and len(voltages) * neuron.step < 100:
-            state["_h"] = min(left, neuron.step)
+        while True:
+            elapsed = len(voltages) * neuron.step
+            if length - elapsed <= TIE or elapsed >= _LONGEST_STRETCH:
+                break
+            state["_h"] = min(length - elapsed, neuron.step)
             with np.errstate(all="ignore"):
-                evaluate(self._step, state)
+                evaluate(self._euler_step, state)
             voltages.append(state[self._variable])
-            if not abs(voltages[-1]) < 1:
+            if not abs(voltages[-1]) < 1:  # this catches NaN too
                 raise InputError(
                     "The rule's [neuron] runs away after a spike. It must come to rest by itself."
                 )
-            excursions = {
-                name: max(far, abs(state[name] - self._start[name])) for name, far in excursions.items()
-            }
-            if all(
-                abs(state[f"_d{n}"]) <= _SETTLED * far * state["_h"] / 1e-3 for n, far in excursions.items()
-            ):
+            for name in excursions:
+                excursions[name] = max(excursions[name], abs(state[name] - self._start[name]))
+            if _is_at_rest(state, excursions):
                 break
-        times = np.append(np.arange(1, len(voltages)) * neuron.step, length)
-        return times, np.array(voltages, float), {name: state[name] for name in before}
+        ends = np.append(np.arange(1, len(voltages)) * neuron.step, length)
+        return _Stretch(ends, np.array(voltages, float), {name: state[name] for name in before})
+
+
+def _is_at_rest(state: dict[str, float], excursions: dict[str, float]) -> bool:
+    return all(
+        abs(state[f"_d{name}"]) <= _SETTLED * furthest * state["_h"] / 1e-3
+        for name, furthest in excursions.items()
+    )
 
 
 def _code(statements: tuple[Statement, ...]) -> str:
-    return "\n".join(assignment(s.target, s.operator, in_reals(s.expression)) for s in statements)
+    return "\n".join(assignment(line.target, line.operator, in_reals(line.expression)) for line in statements)

@@ -10,7 +10,8 @@ from reverie_brian.errors import InputError
 from reverie_brian.io.archive import load_archive, save_archive
 from reverie_brian.io.files import PathLike
 
-_FORMAT = "set of weights", 1
+_KIND = "set of weights"
+_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,15 @@ class SavedWeights:
         return cls((len(synapses.target), len(synapses.source)), pre, post, weights)
 
     def save(self, path: PathLike) -> None:
-        save_archive(
-            path, *_FORMAT, {}, {"shape": self.shape, "i": self.pre, "j": self.post, "w": self.weights}
-        )
+        arrays = {"shape": np.asarray(self.shape), "i": self.pre, "j": self.post, "w": self.weights}
+        save_archive(path, _KIND, _VERSION, {}, arrays)
 
     @classmethod
     def load(cls, path: PathLike, synapses: Synapses) -> Self:
         """Those in a file, if they are for groups as large as these synapses'."""
-        archive = load_archive(path, *_FORMAT)
-        (n_post, n_pre), weights = archive.array("shape", (2,)), archive.array("w")
+        archive = load_archive(path, _KIND, _VERSION)
+        n_post, n_pre = archive.array("shape", (2,))
+        weights = archive.array("w")
         if (n_post, n_pre) != (len(synapses.target), len(synapses.source)):
             raise InputError(
                 f"{path} has weights from {n_pre:,} neurons onto {n_post:,}, but {synapses.name} joins "
@@ -42,8 +43,9 @@ class SavedWeights:
             )
         pre, post = archive.array("i"), archive.array("j")
         for indices, size in ((pre, n_pre), (post, n_post)):
-            is_whole = indices.dtype.kind in "iu" and indices.shape == (weights.size,) == weights.shape
-            if not is_whole or np.any((indices < 0) | (indices >= size)):
+            is_one_each = weights.ndim == 1 and indices.shape == weights.shape
+            are_integers = indices.dtype.kind in "iu"
+            if not (is_one_each and are_integers) or np.any((indices < 0) | (indices >= size)):
                 raise InputError(
                     f"{path} is damaged: i and j must hold a neuron's index for each weight in w."
                 )

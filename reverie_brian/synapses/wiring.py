@@ -1,11 +1,9 @@
 """The Brian2 objects that carry a rule, whether time comes from a clock or from a list of spikes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from brian2 import Synapses, get_dimensions, second
+from brian2 import Synapses, Unit, get_dimensions, second
 from brian2.core.variables import ArrayVariable
 from brian2.groups.group import Group
 from brian2.synapses.synapses import SynapticPathway
@@ -28,14 +26,16 @@ from reverie_brian.synapses.traces import NeuronTraces
 
 # For the index of a synapse's variable, that by which a relay reaches it. Brian2 cannot index an index,
 # so a relay keeps its own copy of each synapse's neurons.
-_THROUGH = {
+_INDEX_IN_RELAY = {
     "_idx": "_postsynaptic_idx",
     "_presynaptic_idx": "stdp_own_pre",
     "_postsynaptic_idx": "stdp_own_post",
 }
+# The pathways get their statements just before a run, when it is known where the traces live.
+_NO_CODE_YET = " "
 
 
-def event_of(pathway: Any) -> str:
+def event_of(pathway: SynapticPathway) -> str:
     return str(pathway.objname.removesuffix(declared("")))
 
 
@@ -46,26 +46,31 @@ class RuleSynapses(RefreshedSynapses):
 
     def __init__(
         self,
-        source: Any,
-        target: Any,
+        source: Group,
+        target: Group,
         code: RuleCode,
         *,
         model: str = "",
         transmit: Mapping[str, str] | None = None,
         weight_dtype: DTypeLike = np.float64,
         neuron_parameters: Mapping[str, tuple[str, str]] | None = None,
-        **options: Any,
+        **options: object,
     ) -> None:
-        self._code, self._transmit = code, transmit or {}
+        """`transmit` has the user's statements for each side. Brian2's `Synapses` takes the options."""
+        self._code = code
+        self._transmit = transmit or {}
         self._traces: dict[str, NeuronTraces] = {}
         self._relays: dict[str, Synapses] = {}
         self._neuron_parameters = neuron_parameters or {}  # the side and the variable that holds each
-        options["dtype"] = {code.weight: weight_dtype, **options.get("dtype", {})}
-        # The pathways get their statements just before a run, when it is known where the traces live.
-        options["on_pre"], options["on_post"] = (
-            dict.fromkeys(self._pathway_names(side), " ") for side in SIDES
+        super().__init__(
+            source,
+            target,
+            f"{code.weight} : 1\n{model}",
+            on_pre=dict.fromkeys(self._pathway_names("pre"), _NO_CODE_YET),
+            on_post=dict.fromkeys(self._pathway_names("post"), _NO_CODE_YET),
+            dtype={code.weight: weight_dtype},
+            **options,
         )
-        super().__init__(source, target, f"{code.weight} : 1\n{model}", **options)
         for name, value in code.rule.numbers.items():
             unit = code.rule.declaration.parameters[name].scale
             dtype = weight_dtype if name in ("w_min", "w_max") else float
@@ -76,8 +81,8 @@ class RuleSynapses(RefreshedSynapses):
             elif name in code.varying:
                 add_synaptic_variable(self, declared(name), unit, dtype)
             else:
-                self._add_shared(declared(name), unit, value, dtype)
-        self._use(code)
+                self._add_shared_parameter(declared(name), unit, value, dtype)
+        self._switch_to(code)
 
     def _pathway_names(self, side: str) -> list[str]:
         return [side]
@@ -87,16 +92,17 @@ class RuleSynapses(RefreshedSynapses):
         return [pathway for pathway in self._pathways if pathway.event == "spike"]
 
     def _now(self, event: str) -> str:
+        """The name of the variable that holds the time of this event."""
         raise NotImplementedError
 
-    def _add_shared(self, name: str, unit: Any, value: float, dtype: Any) -> None:
-        dtype = None if dtype is float else dtype
-        self.variables.add_array(name, 1, get_dimensions(unit), dtype=dtype, scalar=True, index="0")
+    def _add_shared_parameter(self, name: str, unit: Unit | int, value: float, dtype: DTypeLike) -> None:
+        chosen = None if dtype is float else dtype  # None is Brian2's default precision
+        self.variables.add_array(name, 1, get_dimensions(unit), dtype=chosen, scalar=True, index="0")
         self.variables[name].set_value(value)
 
-    def _use(self, code: RuleCode, **changes: Any) -> None:
-        """Switch to other statements, and add whatever they store."""
-        self._code = replace(code, **changes)
+    def _switch_to(self, code: RuleCode) -> None:
+        """Use other statements, and add whatever they store."""
+        self._code = code
         self._pathways_are_current = False
         for name, (unit, dtype) in self._code.variables().items():
             if name not in self.variables:
@@ -107,15 +113,13 @@ class RuleSynapses(RefreshedSynapses):
 
     def _add_neuron_traces(self, side: str, interval: str = "dt") -> None:
         traces = NeuronTraces(self._code, side, self._neurons(side), interval, f"{self.name}_{side}_traces")
-        self._link(traces, side, traces.trace_names)
+        self._link_helper(traces, side, traces.trace_names)
         self._traces[side] = traces
 
-    def _link(self, helper: Group, side: str, names: list[str]) -> None:
+    def _link_helper(self, helper: Group, side: str, names: list[str]) -> None:
         """A group beside one side's neurons gets the parameters. The synapses get these of its variables."""
-        code = self._code
-        helper.variables.add_references(
-            self, [declared(n) for n in code.rule.numbers if n not in code.varying]
-        )
+        shared = [declared(name) for name in self._code.rule.numbers if name not in self._code.varying]
+        helper.variables.add_references(self, shared)
         for name, (own_side, variable) in self._neuron_parameters.items():
             if own_side == side:
                 refer(helper, declared(name), whole_group(self._neurons(side)), variable)
@@ -123,10 +127,15 @@ class RuleSynapses(RefreshedSynapses):
             self.variables.add_reference(name, helper, index=f"_{side}synaptic_idx")
         self.contained_objects.append(helper)
 
-    def _add_relay(self, event: str, source: Any, one_each: bool) -> Synapses:
+    def _add_relay(self, event: str, source: Group, one_each: bool) -> Synapses:
         """Synapses onto these synapses, which carry an event that is neither side's spike."""
         relay = Synapses(
-            source, self, on_pre=" ", delay=0 * second, clock=source.clock, name=f"{self.name}_{event}_in"
+            source,
+            self,
+            on_pre=_NO_CODE_YET,
+            delay=0 * second,
+            clock=source.clock,
+            name=f"{self.name}_{event}_in",
         )
         # If no synapse is reached twice in a step, every target can work on them all at once.
         relay.variables["_synaptic_post"].unique = one_each
@@ -136,7 +145,7 @@ class RuleSynapses(RefreshedSynapses):
             for side in SIDES:
                 add_synaptic_variable(relay, f"stdp_own_{side}", 1, np.int32)
                 relay.variables.add_reference(
-                    f"stdp_their_{side}", self, f"_synaptic_{side}", _THROUGH["_idx"]
+                    f"stdp_their_{side}", self, f"_synaptic_{side}", _INDEX_IN_RELAY["_idx"]
                 )
         self._relays[event] = relay
         self._pathways_are_current = False
@@ -154,8 +163,9 @@ class RuleSynapses(RefreshedSynapses):
         for relay in self._relays.values():
             if runs_later(relay.variables["N"]) or not len(relay):
                 connect_late(relay)
-                for side in SIDES if self._reads_neurons else ():
-                    relay.state(f"stdp_own_{side}").set_item("True", f"stdp_their_{side}", namespace={})
+                if self._reads_neurons:
+                    for side in SIDES:
+                        relay.state(f"stdp_own_{side}").set_item("True", f"stdp_their_{side}", namespace={})
 
     def refresh(self) -> None:
         if not self._pathways_are_current:
@@ -168,10 +178,11 @@ class RuleSynapses(RefreshedSynapses):
             pathway.code = self._code.event(event, self._now(event), self._transmit.get(event, ""))
             pathway.user_code = self._transmit.get(event, "")
         for event, relay in self._relays.items():
+            relay.pre.code = self._code.event(event, self._now(event))
+            relay.pre.user_code = ""
             # Variables may have been added since the relay was made.
-            relay.pre.code, relay.pre.user_code = self._code.event(event, self._now(event)), ""
             for name in sorted(get_identifiers(relay.pre.code)):
                 variable = self.variables.get(name)
                 is_fed = name in relay.variables and relay.variables.indices[name] == "_presynaptic_idx"
                 if isinstance(variable, ArrayVariable) and not variable.scalar and not is_fed:
-                    put_variable(relay, name, variable, _THROUGH[self.variables.indices[name]])
+                    put_variable(relay, name, variable, _INDEX_IN_RELAY[self.variables.indices[name]])
