@@ -8,8 +8,7 @@ from reverie_brian.errors import InputError, unknown
 from reverie_brian.experiments.prediction import variable_parameter
 from reverie_brian.experiments.stimuli import Stimuli
 from reverie_brian.rules import Rule
-
-type Choice = bool | str | float
+from reverie_brian.rules.parameters import Setting
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Freedom:
                 raise InputError(f"{name} cannot be both fixed and free.")
         return freedom
 
-    def candidate(self, rule: Rule, name: str, form: Mapping[str, object], form_name: str = "") -> Candidate:
+    def candidate(self, rule: Rule, name: str, form: Mapping[str, Setting], form_name: str = "") -> Candidate:
         """The user's choices come before the file's, except that a form keeps what defines it."""
         declaration = rule.declaration
         held_by_file = {
@@ -94,7 +93,7 @@ class Freedom:
                 found.append(replace(candidate, rule_name=name))
         return found
 
-    def _switches(self, rule: Rule) -> dict[str, list[Choice]]:
+    def _switches(self, rule: Rule) -> dict[str, list[Setting]]:
         """The choices to try, by parameter. The reduced pairing is tried only on request, and alone."""
         declaration = rule.declaration
         held = {*self.fixed, *declaration.fixed_in_fits}
@@ -102,7 +101,7 @@ class Freedom:
         traces_set_their_pairing = all(trace.pairing for trace in rule.dynamics.traces.values())
         if rule.values["pairing"] == "reduced" or traces_set_their_pairing:
             held.add("pairing")
-        switches: dict[str, list[Choice]] = {
+        switches: dict[str, list[Setting]] = {
             key: list(parameter.choices)
             for key, parameter in declaration.parameters.items()
             if parameter.choices and key not in held
@@ -112,7 +111,7 @@ class Freedom:
         return switches
 
 
-def _version_name(rule_name: str, structure: Mapping[str, Choice]) -> str:
+def _version_name(rule_name: str, structure: Mapping[str, Setting]) -> str:
     """Such as 'pair nearest multiplicative': each choice, and the name of each variant that is on."""
     words = [rule_name]
     for key, choice in structure.items():

@@ -14,7 +14,7 @@ from reverie_brian.engine import check_seed, choose_target
 from reverie_brian.engine.host.workers import in_threads
 from reverie_brian.experiments.candidates import Candidate, Freedom, not_applicable
 from reverie_brian.experiments.dataset import DataLike, Dataset, load_data
-from reverie_brian.experiments.fitting import BOOTSTRAP, RESAMPLES, Fit, Study
+from reverie_brian.experiments.fitting import RESAMPLES, Fit, Study, checked_bootstrap
 from reverie_brian.experiments.likelihood import Measurements
 from reverie_brian.experiments.methods import methods
 from reverie_brian.experiments.prediction import predict
@@ -178,7 +178,7 @@ def compare(
     freedom = Freedom.of(list(named_rules.values()), fixed, free, bounds)
     fitter = _Fitter(
         cross_validate,
-        BOOTSTRAP.check(bootstrap),
+        checked_bootstrap(bootstrap),
         checked_number("most_starts", most_starts, integer=True, low=1),
         check_seed(seed),
         choose_target(target),

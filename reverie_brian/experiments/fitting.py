@@ -16,12 +16,10 @@ from reverie_brian.experiments.likelihood import Measurements, Noise
 from reverie_brian.experiments.prediction import ManySets
 from reverie_brian.experiments.search import Cube, Optimum, Search
 from reverie_brian.experiments.stimuli import Stimuli
-from reverie_brian.rules import Rule, RuleLike, load_rule
-from reverie_brian.rules.parameters import Parameter
+from reverie_brian.rules import Rule, RuleLike, checked_number, load_rule
 from reverie_brian.synapses.batches import Trains
 
 RESAMPLES = 200
-BOOTSTRAP = Parameter("bootstrap", RESAMPLES, integer=True, low=0, high=100_000)
 _NEAR_BOUND = 1e-4  # as a fraction of the range
 _VARIANCE_OF_A_RANGE = 1 / 12
 
@@ -198,7 +196,7 @@ def fit(
     candidate = Freedom.of([rule], fixed, free, bounds).candidate(
         rule, rule.name, forms[form] if form else {}
     )
-    bootstrap = BOOTSTRAP.check(bootstrap)
+    bootstrap = checked_bootstrap(bootstrap)
     seed = check_seed(seed)
     measured = Measurements.of(data)
     search = Search(candidate, data.protocols, choose_target(target))
@@ -209,6 +207,10 @@ def fit(
     if not found.converged:
         warnings.warn(f"The search for {found.name} has not converged. Try another seed.", stacklevel=2)
     return found
+
+
+def checked_bootstrap(resamples: int) -> int:
+    return checked_number("bootstrap", resamples, integer=True, low=0, high=100_000)
 
 
 def central_95(samples: np.ndarray, estimate: np.ndarray) -> np.ndarray:

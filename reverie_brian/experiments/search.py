@@ -160,11 +160,12 @@ class Search:
     def _published_points(self) -> np.ndarray:
         """The rule's own values, and those of its presets."""
         rule = self.candidate.rule
-        known = [
-            rule.numbers,
-            *(rule.numbers | preset.values for preset in rule.declaration.presets.values()),
-        ]
-        return np.array([self.cube.to_point([values[name] for name in self.cube.names]) for values in known])
+        own = {name: rule.numbers[name] for name in self.cube.names}
+        points = [self.cube.to_point(list(own.values()))]
+        for preset in rule.declaration.presets.values():
+            values = [float(preset.values.get(name, value)) for name, value in own.items()]
+            points.append(self.cube.to_point(values))
+        return np.array(points)
 
     def _starts_near(
         self, ends: Ends, measured: Measurements, count: int, rng: np.random.Generator
