@@ -32,7 +32,7 @@ PLATEAU = f"plateau = int((t_in_timesteps + {LAP * 500}) % {LAP * 1000} < 300) :
 
 def strengths(rule: rb.Rule) -> tuple[np.ndarray, np.ndarray]:
     """k₊Q₊ and k₋Q₋, from the rates themselves."""
-    p = rule.values
+    p = rule.numbers
     t = np.arange(-LAP / 2, LAP / 2, 1e-3)
 
     def filtered(signal: np.ndarray, tau: float) -> np.ndarray:

@@ -40,7 +40,7 @@ def run(target: str, seed: int, *, end: Quantity = 15 * second) -> Outcome:
         changes.append(synapses.w[:] - rule.w0)
     tagged, untagged = np.transpose(changes)
 
-    p = rule.values
+    p = rule.numbers
     tag = p["a_plus"] * np.exp(-0.01 / p["tau_plus"]) / p["tau_w"]
     baseline = tag * p["d0"] * p["tau_c"]
 

@@ -72,7 +72,7 @@ def run(target: str, seed: int, *, inputs: int = 200, seconds: float = 200.0) ->
     settled = rates[half:].mean(axis=0)
     pre = counts(sent, BIN_STEPS * len(rates), 1)
     post = counts(emitted, BIN_STEPS * len(rates), len(goals))
-    tau = rule.values["tau"]
+    tau = rule.numbers["tau"]
     seen = rate_in_window(pre, post, tau, BIN_STEPS * half)
     # Summed over the spikes, the rule says that Δw = 2τη (seen − ρ₀) for each input spike.
     growth = np.concatenate([(w[-1] - w[half - 1]).reshape(inputs, size).sum(axis=0) for w in courses])

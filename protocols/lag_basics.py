@@ -37,7 +37,7 @@ def run(target: str, seed: int) -> Outcome:
         w = net.connections
         rows.append((w[1, 0], w[0, 1], w[3, 2], w[2, 3]))
     one_way, other_way, forward, backward = np.transpose(rows)
-    step = net.stdp_learning_rate / net.stdp_lags
+    step = np.sum(net.stdp_learning_rate) / net.stdp_lags  # each lag gets an equal share of the total
 
     fading = net.replace(connection_decay=0.001)
     ticks = np.arange(100, 3001, 100)

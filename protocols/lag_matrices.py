@@ -5,6 +5,7 @@ and that for lag 2 holds A→C. The rule is antisymmetric: what it adds to A→B
 empty, because there each symbol meets itself. For the same reason A B A B … cancels.
 """
 
+import numpy as np
 import pandas as pd
 
 import reverie_brian as rb
@@ -19,7 +20,7 @@ def run(target: str, seed: int, *, rounds: int = 10) -> Outcome:
     net = rb.LagNetwork(3, 3, connection_decay=0, target=target)
     net.run(one_hot([A, B, C] * rounds, 3))
     w = net.lag_connections  # as [lag − 1, later symbol, earlier symbol]
-    step = net.stdp_learning_rate / net.stdp_lags
+    step = np.sum(net.stdp_learning_rate) / net.stdp_lags  # each lag gets an equal share of the total
     alternating = rb.LagNetwork(2, 3, connection_decay=0, target=target)
     alternating.run(one_hot([A, B] * rounds + [A], 2))
     shape = rb.LagNetwork(5, 4, target=target).lag_connections.shape

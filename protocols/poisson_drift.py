@@ -21,11 +21,13 @@ UNBOUNDED = {"w_min": -np.inf, "w_max": np.inf}
 
 
 def closed_form(rule: rb.Rule, pre: float, post: np.ndarray) -> np.ndarray:
-    p = rule.values
+    p = rule.numbers
+    up: float | np.ndarray  # potentiation and depression, for each unit of pre × post
+    down: float | np.ndarray
     if rule.name == "triplet":
         up = p["tau_plus"] * (p["a2_plus"] + p["a3_plus"] * p["tau_y"] * post)
         down = p["tau_minus"] * (p["a2_minus"] + p["a3_minus"] * p["tau_x"] * pre)
-    elif p["pairing"] == "nearest":
+    elif rule.pairing == "nearest":
         up = p["a_plus"] / (1 / p["tau_plus"] + pre)
         down = p["a_minus"] / (1 / p["tau_minus"] + post)
     else:

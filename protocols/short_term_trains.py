@@ -32,7 +32,7 @@ def responses(rule: rb.Rule, seconds: int, target: str) -> list[np.ndarray]:
 
 
 def steady_state(rule: rb.Rule, rates: np.ndarray) -> np.ndarray:
-    p = rule.values
+    p = rule.numbers
     kept = np.exp(-1 / (rates * p["tau_facilitation"])) if p["tau_facilitation"] else 0
     missing = np.exp(-1 / (rates * p["tau_recovery"]))
     u = p["U"] / (1 - (1 - p["U"]) * kept)
