@@ -45,6 +45,8 @@ class Specification:
     ) -> "Specification":
         job = _job(what)
         lists = {name: _listed(name, values) for name, values in grid.items()}
+        if isinstance(job, Task):
+            job = job.with_presets(lists.get("preset", [fixed.get("preset")]))
         reserved = {*grid, *fixed} & {"seed", "failure"}
         if taken := reserved | (grid.keys() & fixed.keys()):
             raise InputError(

@@ -1,7 +1,7 @@
 """The built-in tasks that a sweep can run."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import TypedDict, Unpack
 
@@ -22,6 +22,7 @@ from reverie_brian.tasks.sequences import learn_sequences
 from reverie_brian.tasks.series import forecast, narma10, run_series
 
 _TABLE_OPTIONS = tuple(TableOptions.__annotations__)
+_CHANGED_PRESET = "froemke2002_34_75"  # in version 0.1.0 it was of the additive form
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Task(Job):
 
     def outdated_identities(self) -> list[str]:
         return [self._identity_at(revision) for revision in range(1, self.revision)]
+
+    def with_presets(self, presets: Collection[object]) -> "Task":
+        """This task, at a later revision if one of these presets has changed its meaning."""
+        return replace(self, revision=self.revision + 1) if _CHANGED_PRESET in presets else self
 
     def _identity_at(self, revision: int) -> str:
         return f"task {self.name}" if revision == 1 else f"task {self.name}, revision {revision}"

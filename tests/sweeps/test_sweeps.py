@@ -546,3 +546,18 @@ def test_a_module_on_another_drive_is_still_watched(project, scheduler, monkeypa
     project({"extra/ran.py": "N = 2\n"})
     with pytest.raises(rb.InputError, match="ran.py"):
         rb.sweep_file(file, "out")
+
+
+@pytest.mark.parametrize(("preset", "is_refused"), [("froemke2002_34_75", True), ("froemke2002", False)])
+def test_an_older_folder_is_refused_only_if_its_preset_has_changed(preset, is_refused, project):
+    grid = {"tau_plus": ["10 ms", "20 ms"]}
+    fixed = {"rule": "suppression", "data": "wang2005_hippocampal", "preset": preset}
+    earlier = {"version": rb.__version__, "job": "task predict", "grid": list(grid.items()), "seeds": [0]}
+    project({"out/points/specification.json": json.dumps(earlier | {"fixed": fixed})})
+    out = project({"out/points/0.json": '{"error": -1}'}) / "out"
+    if is_refused:
+        with pytest.raises(rb.InputError, match="from an earlier release"):
+            rb.sweep("predict", grid, out, fixed=fixed, workers=1)
+    else:
+        errors = rb.sweep("predict", grid, out, fixed=fixed, workers=1)["error"]
+        assert (errors[0], errors[1] > 0) == (-1, True)
