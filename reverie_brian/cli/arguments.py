@@ -47,7 +47,7 @@ class _Option(TypedDict, total=False):
 
 _SHARED: dict[str, _Option] = {
     "--target": {"choices": ["numpy", "cpp", "cuda"], "help": "default: the quickest that works"},
-    "--seed": {"type": int, "default": 0, "metavar": "N"},
+    "--seed": {"type": int, "default": 0, "metavar": "N", "help": "chooses the random numbers; default: 0"},
     "--test-fraction": {
         "type": float,
         "default": 0.2,

@@ -16,7 +16,7 @@ from reverie_brian.rules import load_rule
 from reverie_brian.synapses.plastic import PlasticSynapses
 from reverie_brian.synapses.single import STDP
 
-_FIRST_WEIGHT = 0.5
+_FIRST_WEIGHT = 0.5  # the pair rule's w0
 
 
 def run(arguments: Namespace) -> None:
@@ -39,7 +39,6 @@ def _learn(target: str) -> None:
         neuron = NeuronGroup(1, "dv/dt = -v / (10*ms) : 1", threshold="v > 1", reset="v = 0", method="exact")
         synapses = PlasticSynapses(inputs, neuron, "pair", on_pre="v += 0.2 * w")
         synapses.connect()
-        synapses.w = _FIRST_WEIGHT
         input_spikes, own_spikes = SpikeMonitor(inputs), SpikeMonitor(neuron)
     simulation.prepare()
     try:

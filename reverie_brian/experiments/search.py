@@ -171,7 +171,9 @@ class Search:
         self, ends: Ends, measured: Measurements, count: int, rng: np.random.Generator
     ) -> np.ndarray:
         """Starts near the best few optima, since a threshold can cut one valley into many."""
-        centres = ends.points[rng.choice(_distinct_optima(measured.deviance(ends.costs))[:8], count)]
+        best = _distinct_optima(measured.deviance(ends.costs))[:8]
+        chosen = rng.choice(best, count)
+        centres = ends.points[chosen]
         widths = 10 ** rng.uniform(-2, -0.7, (count, 1))
         return np.clip(centres + widths * rng.standard_normal(centres.shape), 0, 1)
 

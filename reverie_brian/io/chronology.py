@@ -165,7 +165,9 @@ def _best_reading(columns: Columns, group: list[int], rows: np.ndarray, sequence
     clocks = []
     for times, in_days in _readings(columns, group):
         steps = np.full(len(rows), np.nan)
-        steps[rows[1:]] = np.where(np.diff(sequences[rows]) == 0, np.diff(times[rows]), np.nan)
+        continues = np.diff(sequences[rows]) == 0
+        gaps = np.diff(times[rows])
+        steps[rows[1:]] = np.where(continues, gaps, np.nan)
         is_reversed = bool(np.sum(steps < 0) > np.sum(steps > 0))
         clocks.append(_Clock(group, -steps if is_reversed else steps, is_reversed, in_days))
     if not clocks:
