@@ -1,5 +1,6 @@
 import copy
 from pathlib import Path
+from typing import get_type_hints
 
 import brian2
 import numpy as np
@@ -8,7 +9,8 @@ from brian2 import Network, NeuronGroup, SpikeGeneratorGroup, SpikeMonitor, ms
 from oracles import lag_network
 
 import reverie_brian as rb
-from reverie_brian.tasks.sequences import one_hot
+from reverie_brian.lags.model import PER_LAG, LagParameters
+from reverie_brian.tasks import one_hot
 
 
 def close(got, expected):
@@ -25,6 +27,17 @@ def random_case(seed, n_lags, n=9, ticks=120):
         **{name: rng.uniform(0.1, 0.6) for name in ("saturation", "retention", "gain", "encoding_gain")},
     }
     return parameters, rng.uniform(-1, 1.5, (ticks, n)) * (rng.random((ticks, n)) < 0.5), rng
+
+
+@pytest.mark.parametrize("given", [{}, {"connection_decay": [0.1, 0.2, 0.3], "coincidence_cells": np.inf}])
+def test_each_parameter_has_its_declared_type(given):
+    net = rb.LagNetwork(3, target="numpy", **given)
+    declared = get_type_hints(LagParameters)
+    assert declared.keys() == net.parameters.keys()
+    accepted = {"coincidence_cells": int | float, **dict.fromkeys(PER_LAG, float | list)}
+    assert [
+        name for name, kind in (declared | accepted).items() if not isinstance(getattr(net, name), kind)
+    ] == []
 
 
 def test_the_worked_example(target):
