@@ -25,5 +25,7 @@ class InputLine:
         return found.reshape(len(inputs), found.shape[1] * found.shape[2])
 
     def advance(self, inputs: np.ndarray) -> None:
-        if len(self.past):
-            self.past[:] = np.vstack([self.past, inputs[-len(self.past) :]])[-len(self.past) :]
+        """Add these ticks to the past, and drop as many of the oldest."""
+        depth = len(self.past)
+        if depth:
+            self.past[:] = np.vstack([self.past, inputs[-depth:]])[-depth:]

@@ -1,17 +1,16 @@
 """Readouts that learn from the neurons' eligibility traces, in generated code."""
 
-from typing import Any
-
 import numpy as np
-from brian2 import NeuronGroup, Quantity, Synapses, ms
+from brian2 import BrianObject, Group, NeuronGroup, Quantity, Synapses, ms
 from brian2.core.names import find_name
 from numpy.typing import ArrayLike
 
 from reverie_brian.engine import check_seed
+from reverie_brian.engine.simulated_model import Setting
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.arrays import checked_array
 from reverie_brian.reservoir import weights
-from reverie_brian.reservoir.model import KIND, resolve
+from reverie_brian.reservoir.model import KIND, ReservoirValues, resolve
 from reverie_brian.rules.cell_models import CellModel, built_in_model
 from reverie_brian.synapses.groups import (
     RefreshedSynapses,
@@ -23,12 +22,15 @@ from reverie_brian.synapses.groups import (
 )
 
 SPIKED = 10  # the order, at the end of a step, at which the tick's spikes and traces are known
+_PARAMETERS = ("tau_trace", "reflex_eta", "w_max")  # of a TraceReadout
 
 
-def schedule(*runners: Any, after: int = SPIKED) -> None:
+def schedule(*runners: BrianObject, after: int = SPIKED) -> None:
     """Run these at the end of each step, one after another."""
     for order, runner in enumerate(runners, after + 1):
-        runner.when, runner.order, runner.user_code = "end", order, ""
+        runner.when = "end"
+        runner.order = order
+        runner.user_code = ""  # the statements are ours, so Brian2 need not warn about their names
 
 
 class HebbianReadout(Synapses):
@@ -37,21 +39,21 @@ class HebbianReadout(Synapses):
     def __init__(
         self,
         model: CellModel,
-        cells: Any,
-        values: dict[str, Any],
+        cells: NeuronGroup,
+        values: ReservoirValues,
         steps: int = 1,
         name: str = "readout*",
-        **options: Any,
     ) -> None:
-        name, learns = find_name(name), values["plasticity"] != "none"
+        name = find_name(name)
+        learns = values.plasticity != "none"
         outputs = NeuronGroup(
-            values["n_out"],
+            values.n_out,
             "y : 1\nreflex_eta : 1 (shared)",
-            events={"learn": last_step_of(values["readout_period"] * steps) if learns else "False"},
+            events={"learn": last_step_of(values.readout_period * steps) if learns else "False"},
             clock=cells.clock,
             name=f"{name}_outputs",
         )
-        outputs.reflex_eta = values["reflex_eta"]
+        outputs.reflex_eta = values.reflex_eta
         super().__init__(
             outputs,
             cells,
@@ -63,7 +65,6 @@ class HebbianReadout(Synapses):
             namespace=model.numbers(values),
             clock=cells.clock,
             name=name,
-            **options,
         )
         self.variables.add_reference("reflex_eta", outputs)
         clear = outputs.run_regularly(f"y *= 1 - int({last_step_of(steps)})")
@@ -74,13 +75,13 @@ class HebbianReadout(Synapses):
 class DeltaReadout(Synapses):
     """y = offset + W (trace − average), moved towards `wanted` wherever `teaching` is 1."""
 
-    def __init__(self, model: CellModel, cells: Any, values: dict[str, Any]) -> None:
+    def __init__(self, model: CellModel, cells: NeuronGroup, values: ReservoirValues) -> None:
         numbers = model.numbers(values)
         names = ("y", "offset", "power", "correction", "wanted")
         shared = "teaching : 1 (shared)\nlessons : 1 (shared)\nforget : 1 (shared)"
         events = {"read": "True", "learn": "teaching > 0"}
         equations = "\n".join(f"{name} : 1" for name in names)
-        outputs = NeuronGroup(values["n_out"], f"{equations}\n{shared}", events=events, namespace=numbers)
+        outputs = NeuronGroup(values.n_out, f"{equations}\n{shared}", events=events, namespace=numbers)
         super().__init__(
             outputs,
             cells,
@@ -107,29 +108,68 @@ class DeltaReadout(Synapses):
 class TraceReadout(RefreshedSynapses, HebbianReadout):
     """The reservoir's Hebbian readout on the user's own spiking group, on whichever device is set.
 
-    S is 1 for a neuron that spikes in a tick. Ticks count from 1 at t = 0, and `output` is the last whole
-    tick's. To record it, monitor `y` of `outputs`. The parameters are `tau_trace`, `reflex_eta` and `w_max`.
+    On each tick, where S is 1 for a neuron that spiked in it::
+
+        trace ← trace (1 − tick / tau_trace) + S
+        on every tenth tick:  W_out ← clip(W_out + reflex_eta (y > 0) traceᵀ, ±w_max)
+        y = W_out S
+
+    Ticks count from 1 at t = 0. The readout connects itself, and does not change the group.
+
+    Parameters
+    ----------
+    source : Group
+        The neurons to read: any Brian2 group or subgroup that spikes.
+    n_out : int
+        The number of outputs.
+    tick : Quantity
+        The time between two outputs, which must be a whole number of the group's steps.
+    w_out : array_like, optional
+        The first weights, as (n_out, neurons). By default they are normal, with a variance of 2 / neurons.
+    seed : int
+        It fixes those random weights.
+    name : str
+        The Brian2 object's name.
+    **parameters
+        Any of `tau_trace` (a time, or a number of ms, and no shorter than a tick), `reflex_eta` (the learning
+        rate) and `w_max` (the bound on a weight's size), as in `Reservoir`.
+
+    Examples
+    --------
+    Neuron 1 spikes in the last tick, so the output is its weight.
+
+    >>> from brian2 import SpikeGeneratorGroup, ms
+    >>> import reverie_brian as rb
+    >>> with rb.Simulation("numpy") as simulation:
+    ...     cells = SpikeGeneratorGroup(2, [0, 1], [1, 2] * ms)
+    ...     readout = rb.TraceReadout(cells, n_out=1, w_out=[[0.5, 0.25]])
+    >>> _ = simulation.run(3 * ms)
+    >>> readout.output, readout.trace
+    (array([0.25]), array([0.95, 1.  ]))
     """
 
     def __init__(
         self,
-        source: Any,
+        source: Group,
         n_out: int = 16,
         *,
         tick: Quantity = 1 * ms,
         w_out: ArrayLike | None = None,
         seed: int = 0,
         name: str = "tracereadout*",
-        **parameters: Any,
+        **parameters: Setting,
     ) -> None:
-        for given in parameters.keys() - (allowed := ("tau_trace", "reflex_eta", "w_max")):
-            raise unknown("parameter of TraceReadout:", given, allowed)
+        strangers = [given for given in parameters if given not in _PARAMETERS]
+        if strangers:
+            raise unknown("parameter of TraceReadout:", strangers[0], _PARAMETERS)
         model = built_in_model(KIND)
-        values, name = resolve(model, None, {"n_out": n_out, **parameters}), find_name(name)
-        steps, shape = steps_per_tick(tick, check_spiking(source)), (values["n_out"], len(source))
+        values = resolve(model, None, {"n_out": n_out, **parameters})
+        name = find_name(name)
+        steps = steps_per_tick(tick, check_spiking(source))
+        shape = (values.n_out, len(source))
         w_out = weights.random_matrix("w_out", shape, check_seed(seed)) if w_out is None else w_out
         w_out = checked_array("w_out", w_out, shape)
-        tau_in_ticks = values["tau_trace"] / (steps * source.clock.dt_ * 1e3)
+        tau_in_ticks = values.tau_trace / (steps * source.clock.dt_ * 1e3)
         if tau_in_ticks < 1:
             raise InputError("tau_trace cannot be shorter than a tick.")
         cells = NeuronGroup(
@@ -144,7 +184,8 @@ class TraceReadout(RefreshedSynapses, HebbianReadout):
         )
         cells.run_on_event("tick", f"s = heard\nheard = 0\n{model.code('trace')}")
         schedule(cells.thresholder["tick"], cells.resetter["tick"], cells.thresholder["spike"], after=0)
-        self._population, self._dt = source, source.clock.dt_
+        self._population = source
+        self._dt = source.clock.dt_
         feed = one_to_one(source, cells, "heard_post = 1", name=f"{name}_feed")
         super().__init__(model, cells, values, steps, name)
         self.connect(namespace={})
@@ -153,14 +194,17 @@ class TraceReadout(RefreshedSynapses, HebbianReadout):
 
     @property
     def outputs(self) -> NeuronGroup:
+        """The Brian2 group that holds the outputs. To record them, monitor its variable `y`."""
         return self.source
 
     @property
     def output(self) -> np.ndarray:
+        """A copy of the last whole tick's outputs."""
         return np.array(self.source.variables["y"].get_value())
 
     @property
     def trace(self) -> np.ndarray:
+        """A copy of each neuron's eligibility trace."""
         return np.array(self.target.variables["trace"].get_value())
 
     @property
@@ -169,4 +213,5 @@ class TraceReadout(RefreshedSynapses, HebbianReadout):
         return np.array(self.variables["w"].get_value()).reshape(len(self.source), -1)
 
     def refresh(self) -> None:
+        """Check that the group still has the same `dt`. Each run calls this by itself."""
         check_unchanged(self._population, self._dt)

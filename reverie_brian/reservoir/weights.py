@@ -4,12 +4,19 @@ import math
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from reverie_brian.errors import InputError
 from reverie_brian.io.arrays import checked_array
+from reverie_brian.reservoir.model import ReservoirValues
+
+if TYPE_CHECKING:  # SciPy is slow to import
+    from scipy.sparse import csc_array, sparray, spmatrix
+
+type Matrix = ArrayLike | sparray | spmatrix
 
 _STREAMS = ("places", "w", "radius", "w_in", "w_out", "leak", "bias", "covariance", "features")
 _CHUNK = 1 << 16  # synapses at a time, which stay in the cache
@@ -28,30 +35,31 @@ class Connections:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, matrix: Any, n: int, dtype: Any) -> "Connections":
+    def of(cls, matrix: Matrix, n: int, dtype: DTypeLike) -> "Connections":
         """The entries of a [post, pre] matrix: the nonzero ones if it is dense, else the stored ones."""
         from scipy.sparse import csc_array, issparse
 
         if not issparse(matrix):
             matrix = checked_array("w", matrix, (n, n))
-        elif matrix.shape != (n, n):
-            raise InputError(f"w must have shape ({n}, {n}), but has {matrix.shape}.")
+        elif np.shape(matrix) != (n, n):
+            raise InputError(f"w must have shape ({n}, {n}), but has {np.shape(matrix)}.")
         columns = csc_array(matrix, copy=True)
         columns.sum_duplicates()
         return cls(
             np.diff(columns.indptr), columns.indices, checked_array("w", columns.data, ("synapses",), dtype)
         )
 
-    def matrix(self) -> Any:
+    def matrix(self) -> "csc_array":
         """As a SciPy sparse array, [post, pre], on the same memory."""
         from scipy.sparse import csc_array
 
         targets = self.targets.astype(np.promote_types(self.targets.dtype, np.int32), copy=False)
         starts = np.append(0, np.cumsum(self.counts)).astype(targets.dtype)
-        return csc_array((self.weights, targets, starts), shape=(len(self.counts),) * 2)
+        n = len(self.counts)
+        return csc_array((self.weights, targets, starts), shape=(n, n))
 
 
-def random_connections(n: int, probability: float, radius: float, seed: int, dtype: Any) -> Connections:
+def random_connections(n: int, probability: float, radius: float, seed: int, dtype: DTypeLike) -> Connections:
     """Normal weights on independently chosen pairs of different neurons, scaled to the spectral radius."""
     expected = n * (n - 1) * probability
     if not expected:
@@ -78,9 +86,12 @@ def _random_places(
     n: int, probability: float, room: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Walk the n × (n − 1) possible synapses in geometric strides."""
-    targets, counts = np.empty(room + _CHUNK, np.uint16 if n <= 2**16 else np.int32), np.zeros(n, np.int64)
+    targets = np.empty(room + _CHUNK, np.uint16 if n <= 2**16 else np.int32)
+    counts = np.zeros(n, np.int64)
     stride = -1 / math.log1p(-probability) if probability < 1 else 0
-    made, last, total = 0, -1, n * (n - 1)
+    total = n * (n - 1)
+    made = 0
+    last = -1  # the place of the latest synapse
     while last < total:
         gaps = rng.standard_exponential(min(_CHUNK, room))
         gaps *= stride
@@ -91,7 +102,8 @@ def _random_places(
         places = places[: np.searchsorted(places, total)]
         if len(places):
             rows = np.arange(places[0] // (n - 1), places[-1] // (n - 1) + 1)
-            # Within a row, the places from the diagonal on move up by one.
+            # Each row is cut in two at the diagonal. A place less its row's first is a target, and the
+            # targets from the diagonal on move up by one, since no neuron connects to itself.
             cuts = np.column_stack([rows * (n - 1), rows * n]).ravel()
             lengths = np.diff(np.searchsorted(places, cuts), append=len(places))
             shifts = np.column_stack([rows * (n - 1), rows * (n - 1) - 1]).ravel()
@@ -103,22 +115,26 @@ def _random_places(
     return counts, targets[:made]
 
 
-def _radius(matrix: Any, rng: np.random.Generator, steps: int = 300) -> float:
+def _radius(matrix: "csc_array", rng: np.random.Generator, steps: int = 300) -> float:
     """The rate at which a vector grows. Eigensolvers stall on a rim of near-equal eigenvalues."""
-    vector, logs = rng.standard_normal(matrix.shape[0]).astype(matrix.dtype), []
+    vector = rng.standard_normal(matrix.shape[0]).astype(matrix.dtype)
+    logs = []
     for _ in range(steps):
         vector = matrix @ vector
-        if not (length := math.sqrt(np.square(vector).sum())):
+        length = math.sqrt(np.square(vector).sum())
+        if length == 0:
             return 0.0
         vector /= length
         logs.append(math.log(length))
     return math.exp(np.mean(logs[steps // 5 :]))
 
 
-def random_inputs(values: dict[str, Any], seed: int) -> np.ndarray:
+def random_inputs(values: ReservoirValues, seed: int) -> np.ndarray:
     """w_in with a few synapses on each neuron, each from a random input at a random delay."""
-    n, each, rng = values["n_neurons"], values["input_synapses"], generator(seed, "w_in")
-    chances = np.exp(-np.arange(values["input_delay"] + 1) / values["delay_scale"]).repeat(values["n_in"])
+    n = values.n_neurons
+    each = values.input_synapses
+    rng = generator(seed, "w_in")
+    chances = np.exp(-np.arange(values.input_delay + 1) / values.delay_scale).repeat(values.n_in)
     taps = rng.choice(len(chances), (n, each), p=chances / chances.sum())
     matrix = np.zeros((n, len(chances)))
     np.add.at(matrix, (np.arange(n)[:, None], taps), rng.standard_normal((n, each)) / math.sqrt(each))

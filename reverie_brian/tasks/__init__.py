@@ -1,8 +1,10 @@
 """Tasks for the lag network and the reservoir, each beside plain baselines."""
 
 from reverie_brian.tasks import symbol_tasks
-from reverie_brian.tasks.sequences import Stream, hits, last_symbol_accuracy, learn, ngram_hits, one_hot
-from reverie_brian.tasks.series import delay_line, narma10, nrmse
+from reverie_brian.tasks.ngrams import ngram_hits
+from reverie_brian.tasks.sequences import last_symbol_accuracy, learn
+from reverie_brian.tasks.signals import delay_line, narma10, nrmse
+from reverie_brian.tasks.streams import Stream, hits, one_hot
 from reverie_brian.tasks.trains import poisson_pairs
 
 __all__ = [

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-_MOST_CELLS, _MOST_SYNAPSES = 8000, 2_000_000
+from reverie_brian.reservoir.boundaries import places_in_sequences
+
+_MOST_CELLS = 8000
+_MOST_SYNAPSES = 2_000_000
 _LONGEST = 6  # symbols in a context
 
 
@@ -14,28 +17,37 @@ def telling_contexts(symbols: np.ndarray, starts: np.ndarray, n_cells: int, n_la
     sequences, against the context that is one symbol shorter. One with fewer inputs than the others repeats
     its last, which changes nothing while an input is 0 or 1.
     """
-    ticks, longest = np.arange(len(symbols)), min(n_lags, _LONGEST)
-    age = ticks - np.maximum.accumulate(np.where(starts, ticks, 0))
-    width = max(longest, 2)
-    found, worths = [np.zeros((0, width, 2), np.int64)], [np.zeros(0)]
-    contexts, was_right = np.zeros(len(symbols), np.int64), np.zeros(len(symbols), bool)
+    longest = min(n_lags, _LONGEST)
+    n_inputs = max(longest, 2)
+    places = places_in_sequences(starts)
+    found = [np.zeros((0, n_inputs, 2), np.int64)]
+    worths = [np.zeros(0)]
+    # These three hold the ticks that have a context of the current length, its number, and its guess's score.
+    ticks = np.arange(len(symbols))
+    contexts = np.zeros(len(symbols), np.int64)
+    is_right = np.zeros(len(symbols), bool)
     for length in range(1, longest + 1):
-        kept = age[ticks] >= length
-        ticks, was_right = ticks[kept], was_right[kept]
-        contexts = pd.factorize(contexts[kept] * n_cells + symbols[ticks - length])[0]
+        kept = places[ticks] >= length
+        ticks = ticks[kept]
+        was_right = is_right[kept]
+        contexts, _ = pd.factorize(contexts[kept] * n_cells + symbols[ticks - length])
         is_right = _commonest_followers(contexts, symbols[ticks], n_cells)[contexts] == symbols[ticks]
         if length > 1:
-            lags = np.minimum(np.arange(1, width + 1), length)
-            examples = ticks[np.unique(contexts, return_index=True)[1]]
-            found.append(np.stack(np.broadcast_arrays(symbols[examples[:, None] - lags], lags), axis=2))
+            lags = np.minimum(np.arange(1, n_inputs + 1), length)
+            _, first_uses = np.unique(contexts, return_index=True)
+            cells = symbols[ticks[first_uses, None] - lags]
+            found.append(np.stack([cells, np.broadcast_to(lags, cells.shape)], axis=2))
             worths.append(np.bincount(contexts, is_right) - np.bincount(contexts, was_right))
-        was_right = is_right
     worth = np.concatenate(worths)
-    order = np.argsort(-worth, kind="stable")[: min(_MOST_CELLS, _MOST_SYNAPSES // n_cells)]
-    return np.vstack(found)[order[worth[order] > 0]]
+    room = min(_MOST_CELLS, _MOST_SYNAPSES // n_cells)
+    best = np.argsort(-worth, kind="stable")[:room]
+    return np.vstack(found)[best[worth[best] > 0]]
 
 
 def _commonest_followers(contexts: np.ndarray, followers: np.ndarray, n_cells: int) -> np.ndarray:
-    codes, counts = np.unique(contexts * n_cells + followers, return_counts=True)
-    by_count = codes[np.argsort(-counts, kind="stable")]
-    return np.asarray(by_count[np.unique(by_count // n_cells, return_index=True)[1]] % n_cells)
+    """For each context, in the order of their numbers."""
+    pairs, counts = np.unique(contexts * n_cells + followers, return_counts=True)
+    commonest_first = pairs[np.argsort(-counts, kind="stable")]
+    pair_contexts, pair_followers = np.divmod(commonest_first, n_cells)
+    _, first_of_each = np.unique(pair_contexts, return_index=True)
+    return np.asarray(pair_followers[first_of_each])

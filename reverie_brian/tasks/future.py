@@ -27,14 +27,16 @@ def beyond_the_end(
     Nothing from `split` on is trained on. An interval is the central 95% of the errors at its distance there.
     """
     coming = np.lib.stride_tricks.sliding_window_view(targets[1:], ahead, axis=0)  # (frames, columns, ahead)
-    known = split - ahead
+    known = split - ahead  # the frames whose coming targets all lie before the split
     reservoir.fit(inputs[:known], coming[:known].reshape(known, -1), washout=washout)
     predicted = reservoir.predict(inputs[known:]).reshape(-1, *coming.shape[1:])
     errors = coming[split:] - predicted[split - known : len(coming) - known]
     below, above = np.quantile(errors, [0.025, 0.975], axis=0, method="weibull")
-    low, high = predicted[-1] + np.minimum(below, 0), predicted[-1] + np.maximum(above, 0)
+    forecast = predicted[-1]
+    low = forecast + np.minimum(below, 0)
+    high = forecast + np.maximum(above, 0)
     rows = pd.MultiIndex.from_product(
         [range(targets.shape[1]), range(1, ahead + 1)], names=["column", "ahead"]
     )
-    columns = {"forecast": predicted[-1].ravel(), "low": low.ravel(), "high": high.ravel()}
+    columns = {"forecast": forecast.ravel(), "low": low.ravel(), "high": high.ravel()}
     return pd.DataFrame(columns, rows).reset_index()

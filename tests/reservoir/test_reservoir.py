@@ -1,5 +1,6 @@
 import io
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 import oracles
@@ -8,6 +9,7 @@ import pytest
 from brian2 import Network, SpikeGeneratorGroup, ms, mV
 
 import reverie_brian as rb
+from reverie_brian.reservoir.model import ReservoirParameters
 from reverie_brian.reservoir.ridge import Ridge, stretches
 from reverie_brian.reservoir.training import segment_means
 
@@ -78,8 +80,8 @@ def test_one_run_equals_pieces_steps_a_reload_and_a_reset(target, mode, tmp_path
         return {"targets": inputs[rows][:, [0, 1, 2, 0]]} if mode == "delta" else {}
 
     got = [reservoir.run(inputs[:37], **taught(slice(37))).output, *map(reservoir.step, inputs[37:62])]
-    reservoir.save(tmp_path / "lobe.npz")
-    reservoir = rb.Reservoir.load(tmp_path / "lobe.npz", target=target)
+    reservoir.save(tmp_path / "reservoir.npz")
+    reservoir = rb.Reservoir.load(tmp_path / "reservoir.npz", target=target)
     got.append(reservoir.run(inputs[62:]).output)
     expected = [whole.run(inputs[:37], **taught(slice(37))).output, whole.run(inputs[37:]).output]
     np.testing.assert_allclose(
@@ -91,6 +93,18 @@ def test_one_run_equals_pieces_steps_a_reload_and_a_reset(target, mode, tmp_path
         assert (reservoir.tick, reservoir.hist_full, reservoir.history.any()) == (0, False, False)
         reservoir.run(inputs)
         np.testing.assert_array_equal(reservoir.history, whole.history)
+
+
+def test_each_parameter_has_its_declared_type():
+    parameters = rb.Reservoir(5, connection_probability=0, target="numpy").parameters
+    assert {name: type(value) for name, value in parameters.items()} == get_type_hints(ReservoirParameters)
+
+
+def test_a_table_that_was_not_recorded_names_the_remedy():
+    result = rb.Reservoir(5, connection_probability=0, target="numpy").run(np.ones((3, 14)), record="v")
+    assert result.v.shape == (3, 5)
+    with pytest.raises(AttributeError, match="record='spikes'"):
+        result.spikes.sum()
 
 
 def test_files_in_format_1_still_open():
@@ -304,8 +318,8 @@ def sign_task(rng, count):
 def test_sequences_of_unequal_length_are_classified_also_after_a_reload(tmp_path):
     sequences, labels = sign_task(np.random.default_rng(0), 120)
     reservoir = rb.Reservoir(200, n_in=2, preset="classify").fit(sequences[:80], labels[:80])
-    reservoir.save(tmp_path / "lobe")
-    assert list(rb.Reservoir.load(tmp_path / "lobe").predict(sequences[80:])) == list(labels[80:])
+    reservoir.save(tmp_path / "reservoir")
+    assert list(rb.Reservoir.load(tmp_path / "reservoir").predict(sequences[80:])) == list(labels[80:])
 
 
 def scores(cli, *arguments):

@@ -11,6 +11,7 @@ import reverie_brian as rb
 from reverie_brian.tasks import nrmse
 
 SMALL = {"preset": "series", "n_neurons": 60}
+UNTUNED = {"n_neurons": 30, "delay_scale": 2, "input_synapses": 2}
 
 
 def test_a_delayed_synapse_hears_its_input_whole_frames_late_also_after_a_reload(target, tmp_path):
@@ -33,8 +34,8 @@ def test_a_delayed_synapse_hears_its_input_whole_frames_late_also_after_a_reload
         taps, reservoir.w.toarray(), reservoir.w_in, reservoir.w_out, "readout_only", **given
     )["output"]
     parts = [reservoir.run(inputs[:5]).output, reservoir.run(inputs[5:40]).output]
-    reservoir.save(tmp_path / "lobe")
-    parts.append(rb.Reservoir.load(tmp_path / "lobe", target=target).run(inputs[40:]).output)
+    reservoir.save(tmp_path / "reservoir")
+    parts.append(rb.Reservoir.load(tmp_path / "reservoir", target=target).run(inputs[40:]).output)
     assert np.ptp(expected) > 0.1
     np.testing.assert_allclose(np.vstack(parts), expected, atol=1e-9)
 
@@ -98,7 +99,11 @@ def test_random_walks_get_exactly_the_linear_model():
     np.testing.assert_allclose(found.predicted["reservoir"], found.predicted["linear"], atol=1e-9)
 
 
-UNTUNED = {"n_neurons": 30, "delay_scale": 2, "input_synapses": 2}
+def test_the_control_of_a_given_matrix_has_as_many_neurons():
+    """A matrix of zeros has no effect, so its control must predict the same."""
+    u = np.random.default_rng(0).uniform(-1, 1, 300)
+    found = rb.forecast(u, u**2, horizon=0, w=np.zeros((20, 20)), input_delay=0)
+    np.testing.assert_allclose(found.predicted["no recurrence"], found.predicted["reservoir"], atol=1e-9)
 
 
 def test_a_forecast_of_an_autoregression_has_the_closed_forms_mean_and_width():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reverie_brian as rb
-from reverie_brian.tasks import Stream, hits, ngram_hits, sequences
+from reverie_brian.tasks import Stream, hits, last_symbol_accuracy, ngram_hits, streams
 from reverie_brian.tasks.contexts import telling_contexts
 
 
@@ -54,7 +54,7 @@ def test_the_sequence_command(cli, write, tmp_path, monkeypatch):
     assert (status, scores["lag network, K = 3"], scores["4-gram"]) == (0, 1, 1)
     assert scores["1-gram"] < scores["2-gram"] == scores["3-gram"] < 1
     assert rb.LagNetwork.load(tmp_path / "sequence.npz").n_cells == 6
-    monkeypatch.setattr(sequences, "_CHUNK", 30)
+    monkeypatch.setattr(streams, "_CHUNK", 30)
     assert cli(*arguments)[1] == out
 
 
@@ -85,5 +85,5 @@ def test_scoring_in_parts_forgets_nothing(monkeypatch):
     """With full retention, the first symbol still decides the prediction thousands of ticks later."""
     net = rb.LagNetwork(3, 1, retention=1)
     net.lag_connections = [[[0, 0, 0], [0, 0, 0], [1, 0, 0]]]
-    monkeypatch.setattr(sequences, "_CHUNK", 300)
-    assert sequences.last_symbol_accuracy(net, [[0, *[1] * 2500, 2]]) == 1
+    monkeypatch.setattr(streams, "_CHUNK", 300)
+    assert last_symbol_accuracy(net, [[0, *[1] * 2500, 2]]) == 1
