@@ -30,7 +30,7 @@ def network(rule, rate=15, **options):
     return prepare
 
 
-def lobes(kind=rb.Reservoir, ticks=200, grow="synapses", **options):
+def reservoirs(kind=rb.Reservoir, ticks=200, grow="synapses", **options):
     def prepare(scale, folder):
         n = 6554 * (scale if grow == "synapses" else 1)
         model = kind(n, connection_probability=655 / n, dtype=np.float32, **options)
@@ -105,10 +105,10 @@ CASES = {
         "`pair` with delays of 0 to 20 ms for each synapse",
         network("pair", axonal_delay="rand() * 20 * ms"),
     ),
-    "lobe": ("Reservoir of 6,554 neurons with 655 synapses each, 200 ticks", lobes()),
-    "long": ("The same, growing in ticks from 1,000", lobes(ticks=1000, grow="ticks")),
-    "stdp": ("The same with recurrent STDP", lobes(plasticity="recurrent_stdp")),
-    "ensemble": ("The same as an ensemble", lobes(rb.Ensemble)),
+    "reservoir": ("Reservoir of 6,554 neurons with 655 synapses each, 200 ticks", reservoirs()),
+    "long": ("The same, growing in ticks from 1,000", reservoirs(ticks=1000, grow="ticks")),
+    "stdp": ("The same with recurrent STDP", reservoirs(plasticity="recurrent_stdp")),
+    "ensemble": ("The same as an ensemble", reservoirs(rb.Ensemble)),
     "replay": ("`replay`, 500 units and 500,000 spikes", command(recording)),
     "sequence": ("`sequence`, 200,000 characters", command(text)),
     "series": ("`reservoir`, 2,000 frames", command(series)),

@@ -19,7 +19,8 @@ from reverie_brian.rules import load_rule
 from reverie_brian.rules.cell_models import built_in_model
 from reverie_brian.sweeps.jobs import Job, Parameters
 from reverie_brian.tasks.sequences import learn_sequences
-from reverie_brian.tasks.series import forecast, narma10, run_series
+from reverie_brian.tasks.series import forecast, run_series
+from reverie_brian.tasks.signals import narma10
 
 _TABLE_OPTIONS = tuple(TableOptions.__annotations__)
 _CHANGED_PRESET = "froemke2002_34_75"  # in version 0.1.0 it was of the additive form

@@ -22,7 +22,6 @@ from reverie_brian.rules import checked_number
 from reverie_brian.tasks import future
 from reverie_brian.tasks.options import Option, Options
 from reverie_brian.tasks.signals import delay_line, nrmse
-from reverie_brian.tasks.signals import narma10 as narma10
 from reverie_brian.tasks.tuning import fall_back, tuned_settings
 
 WASHOUT = 50  # frames
