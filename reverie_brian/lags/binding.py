@@ -5,7 +5,7 @@ from brian2 import Synapses
 from numpy.typing import ArrayLike
 
 from reverie_brian.engine import Simulation
-from reverie_brian.engine.portable import connect_all
+from reverie_brian.engine.internals import connect_all
 from reverie_brian.errors import InputError
 from reverie_brian.io.arrays import checked_array
 from reverie_brian.lags.model import LagValues, for_lags

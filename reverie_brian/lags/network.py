@@ -9,7 +9,7 @@ from brian2 import ms
 from numpy.typing import ArrayLike
 
 from reverie_brian.engine import Simulation, check_seed, require_memory
-from reverie_brian.engine.portable import connect_all
+from reverie_brian.engine.internals import connect_all
 from reverie_brian.engine.simulated_model import Setting, SimulatedModel, saved_model
 from reverie_brian.errors import InputError
 from reverie_brian.io.archive import load_archive, save_archive

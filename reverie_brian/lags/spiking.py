@@ -4,7 +4,7 @@ import numpy as np
 from brian2 import Group, Quantity, Synapses
 from brian2.core.names import find_name
 
-from reverie_brian.engine.portable import whole_group
+from reverie_brian.engine.internals import whole_group
 from reverie_brian.engine.simulated_model import Setting
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.lags.model import KIND, PER_LAG, rates_and_decays, resolve

@@ -6,7 +6,7 @@ import numpy as np
 from brian2 import NeuronGroup, Synapses, ms
 
 from reverie_brian.engine import Simulation
-from reverie_brian.engine.portable import connect_all, connect_sorted
+from reverie_brian.engine.internals import connect_all, connect_sorted
 from reverie_brian.reservoir.model import ReservoirValues, n_taps
 from reverie_brian.reservoir.readout import DeltaReadout, HebbianReadout, schedule
 from reverie_brian.reservoir.weights import Connections, generator

@@ -9,7 +9,8 @@ from brian2 import Unit, second
 from brian2.core.variables import Variable, VariableView
 from numpy.typing import DTypeLike
 
-from reverie_brian.engine.portable import preview_run_args, require_within, require_within_later, runs_later
+from reverie_brian.engine.internals import runs_later
+from reverie_brian.engine.value_checks import preview_run_args, require_within, require_within_later
 from reverie_brian.errors import InputError
 from reverie_brian.rules import Rule
 from reverie_brian.rules.arithmetic import names_in

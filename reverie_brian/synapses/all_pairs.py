@@ -7,8 +7,7 @@ from brian2 import second
 
 from reverie_brian.engine import Simulation, require_memory, usable_cores
 from reverie_brian.engine.host.workers import in_threads
-from reverie_brian.engine.internals import replace_spikes
-from reverie_brian.engine.portable import connect_all
+from reverie_brian.engine.internals import connect_all, replace_spikes
 from reverie_brian.io.spikes import Spikes
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RuleCode, declared

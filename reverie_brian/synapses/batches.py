@@ -6,7 +6,7 @@ import numpy as np
 from brian2 import second
 
 from reverie_brian.engine import Simulation, choose_target, require_memory
-from reverie_brian.engine.portable import connect_sorted
+from reverie_brian.engine.internals import connect_sorted
 from reverie_brian.errors import InputError
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import RESPONSES, TICK, RuleCode, declared

@@ -7,8 +7,13 @@ from typing import Literal, Self, TypedDict
 import numpy as np
 from brian2.core.variables import DynamicArrayVariable
 
-from reverie_brian.engine.internals import is_connected
-from reverie_brian.engine.portable import add_synaptic_variable
+from reverie_brian.engine.internals import (
+    StoredState,
+    StoredSynapses,
+    add_synaptic_variable,
+    is_connected,
+    mark_connected,
+)
 from reverie_brian.rules import Value
 from reverie_brian.synapses.delays import Delay
 from reverie_brian.synapses.normalisation import ARRAYS
@@ -66,11 +71,10 @@ class _Saved(TypedDict):
     delays: dict[str, np.ndarray]
 
 
-# Brian2 saves each variable as its values and its size, and our part is the only entry that is a dict.
-_State = dict[str, tuple[np.ndarray, int] | _Saved]
+type _State = StoredState[_Saved]  # our part is the only entry that is a dict
 
 
-class CheckpointedSynapses(RuleSynapses):
+class CheckpointedSynapses(RuleSynapses, StoredSynapses[_Saved]):
     """Synapses that may gain variables or move their traces after they are made, and can undo both."""
 
     _set_up: SetUp
@@ -106,8 +110,7 @@ class CheckpointedSynapses(RuleSynapses):
         pathways |= {f"{side} traces": traces.feed.pre for side, traces in self._traces.items()}
         return {name: pathway.variables["delay"] for name, pathway in pathways.items()}
 
-    def _full_state(self) -> _State:
-        state: _State = super()._full_state()
+    def _add_to_state(self, state: _State) -> None:
         for name in (*self._idle_variables(), *ARRAYS):  # a normalisation is a setting, and not state
             state.pop(name, None)
         rule = self._code.rule
@@ -118,26 +121,25 @@ class CheckpointedSynapses(RuleSynapses):
             parameters={name: rule.values[name] for name in rule.numbers},
             delays={name: variable.get_value().copy() for name, variable in self._delay_variables().items()},
         )
-        return state
 
-    def _restore_from_full_state(self, state: _State) -> None:
-        variables = dict(state)
-        saved = variables.pop(_KEY, None)
+    def _before_restoring(self, state: _State) -> None:
+        saved = state.pop(_KEY, None)
         if isinstance(saved, dict):  # a file from an earlier version has only the variables
             self._restore_set_up(saved)
-        if FROZEN in variables:
+        if FROZEN in state:
             self._allow_freezing()
-        super()._restore_from_full_state(variables)
+
+    def _after_restoring(self, state: _State) -> None:
         for name in (FROZEN, *self._idle_variables()):
-            if name in self.variables and name not in variables:  # it was added after the state was stored
+            if name in self.variables and name not in state:  # it was added after the state was stored
                 self.variables[name].resize(len(self))
                 self.variables[name].set_value(0)
 
     def _restore_set_up(self, saved: _Saved) -> None:
         self._set_up = SetUp(**saved["set_up"]).copy()
-        self._connect_called = saved["connected"]
+        mark_connected(self, saved["connected"])
         for relay in self._relays.values():
-            relay._connect_called = self._set_up.started
+            mark_connected(relay, self._set_up.started)
         self._code = replace(self._code, rule=self._code.rule.with_values(saved["parameters"]))
         self._share_traces(saved["per_neuron"])
         for name, variable in self._delay_variables().items():

@@ -6,7 +6,8 @@ import numpy as np
 from brian2 import Quantity, Synapses, have_same_dimensions, second
 from brian2.synapses.synapses import SynapticPathway
 
-from reverie_brian.engine.portable import add_synaptic_variable, require_within, runs_later
+from reverie_brian.engine.internals import add_synaptic_variable, runs_later
+from reverie_brian.engine.value_checks import require_within
 from reverie_brian.errors import InputError
 from reverie_brian.rules import Rule, as_number
 from reverie_brian.rules.dynamics import Event, Read

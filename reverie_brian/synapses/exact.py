@@ -7,7 +7,7 @@ import numpy as np
 from brian2 import NeuronGroup, SpikeGeneratorGroup, second
 
 from reverie_brian.conventions import TIE
-from reverie_brian.engine.portable import connect_sorted
+from reverie_brian.engine.internals import connect_sorted
 from reverie_brian.io.spikes.recording import in_order
 from reverie_brian.rules import SIDES, Rule
 from reverie_brian.rules.code import TICK, RuleCode, declared

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from brian2 import Group, Quantity, Synapses, have_same_dimensions, second
 
-from reverie_brian.engine.portable import announce_nested
+from reverie_brian.engine.internals import announce_nested
 from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError
 

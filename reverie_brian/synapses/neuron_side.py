@@ -7,7 +7,7 @@ from brian2 import NeuronGroup, Subgroup, Synapses, Unit, get_dimensions, prefs
 from brian2.groups.group import CodeRunner, Group
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
-from reverie_brian.engine.portable import add_pathway, refer, show_on_synapses, whole_group
+from reverie_brian.engine.internals import add_pathway, refer, show_on_synapses, whole_group
 from reverie_brian.rules.code import TICK, RuleCode, declared, gate_event
 from reverie_brian.synapses.delays import on_grid, own_delay
 
@@ -57,10 +57,10 @@ class NeuronSide(NeuronGroup):
         units |= {name: read.unit for name, read in self.reads.items()}
         self.kept = list(units)
         for name, unit in units.items():
-            self._add_variable(code.name_of(name), unit)
+            self._add_array(code.name_of(name), unit)
         for event in self.conditions:
-            self._add_variable(f"stdp_{event}_happens", 1)
-            self._add_variable(f"stdp_{event}_held", 1)
+            self._add_array(f"stdp_{event}_happens", 1)
+            self._add_array(f"stdp_{event}_held", 1)
         for name, read in self.reads.items():
             used = get_identifiers(meanings[read.variable])
             aliases = {variable: f"stdp_their_{variable}" for variable in used if variable in whole.variables}
@@ -130,7 +130,7 @@ class NeuronSide(NeuronGroup):
         for runner, lines in zip(self._runners, (opening, update), strict=True):
             runner.abstract_code = "\n".join(lines)
 
-    def _add_variable(self, name: str, unit: Unit | int) -> None:
+    def _add_array(self, name: str, unit: Unit | int) -> None:
         self.variables.add_array(name, len(self), get_dimensions(unit), dtype=prefs.core.default_float_dtype)
 
     def _add_history(self, name: str, unit: Unit | int) -> None:

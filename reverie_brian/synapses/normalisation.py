@@ -7,7 +7,7 @@ from brian2 import Clock, Quantity, Synapses, have_same_dimensions, second
 from brian2.groups.group import CodeRunner
 from numpy.typing import ArrayLike
 
-from reverie_brian.engine.portable import OneOffCode, sum_options
+from reverie_brian.engine.internals import OneOffCode, sum_options
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.rules.code import RuleCode, declared
 
@@ -50,11 +50,11 @@ class _Scheduled(CodeRunner):
 
     @property
     def active(self) -> bool:
-        return bool(self.abstract_code and self._active)
+        return bool(self.abstract_code and super().active)
 
     @active.setter
     def active(self, value: bool) -> None:
-        self._active = value
+        CodeRunner.active.fset(self, value)
 
 
 class Normaliser:

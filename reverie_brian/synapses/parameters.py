@@ -8,7 +8,8 @@ from brian2.core.variables import ArrayVariable, VariableView
 from brian2.groups.group import Group
 from numpy.typing import ArrayLike, DTypeLike
 
-from reverie_brian.engine.portable import add_shared_variable, require_within_later
+from reverie_brian.engine.internals import add_shared_variable
+from reverie_brian.engine.value_checks import require_within_later
 from reverie_brian.errors import InputError
 from reverie_brian.rules import Rule
 from reverie_brian.rules.code import declared

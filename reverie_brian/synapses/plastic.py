@@ -10,8 +10,7 @@ from brian2.core.namespace import get_local_namespace
 from brian2.core.variables import VariableView
 from numpy.typing import ArrayLike, DTypeLike
 
-from reverie_brian.engine.internals import is_connected, may_meet_an_operation
-from reverie_brian.engine.portable import OneOffCode
+from reverie_brian.engine.internals import OneOffCode, is_connected, may_meet_an_operation
 from reverie_brian.engine.sources import check_given_spikes
 from reverie_brian.errors import InputError, unknown
 from reverie_brian.io.files import PathLike

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from brian2 import StateMonitor, Synapses
 from brian2.groups.group import Group
 
-from reverie_brian.engine.portable import set_subexpression, show_on_synapses
+from reverie_brian.engine.internals import set_subexpression, show_on_synapses
 from reverie_brian.errors import InputError
 from reverie_brian.rules.code import RuleCode, declared
 

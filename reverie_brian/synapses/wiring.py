@@ -10,10 +10,11 @@ from brian2.synapses.synapses import SynapticPathway
 from brian2.utils.stringtools import get_identifiers
 from numpy.typing import DTypeLike
 
-from reverie_brian.engine.portable import (
+from reverie_brian.engine.internals import (
     add_synaptic_variable,
     announce_nested,
     connect_late,
+    pathways_of,
     put_variable,
     refer,
     runs_later,
@@ -89,7 +90,7 @@ class RuleSynapses(RefreshedSynapses):
 
     @property
     def _spike_pathways(self) -> list[SynapticPathway]:
-        return [pathway for pathway in self._pathways if pathway.event == "spike"]
+        return [pathway for pathway in pathways_of(self) if pathway.event == "spike"]
 
     def _now(self, event: str) -> str:
         """The name of the variable that holds the time of this event."""
@@ -173,7 +174,7 @@ class RuleSynapses(RefreshedSynapses):
             self._pathways_are_current = True
 
     def _write_pathways(self) -> None:
-        for pathway in self._pathways:
+        for pathway in pathways_of(self):
             event = event_of(pathway)
             pathway.code = self._code.event(event, self._now(event), self._transmit.get(event, ""))
             pathway.user_code = self._transmit.get(event, "")

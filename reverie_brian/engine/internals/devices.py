@@ -9,8 +9,8 @@ from functools import cache, wraps
 
 from brian2 import Group, Synapses
 from brian2.codegen import generators, translation
-from brian2.core.variables import VariableView
-from brian2.devices.device import Device, _do_set_device
+from brian2.core.variables import ArrayVariable, VariableView
+from brian2.devices.device import Device, RuntimeDevice, _do_set_device
 
 select_device = _do_set_device  # `set_device` without its stack of earlier devices
 
@@ -65,3 +65,8 @@ def run_set_up_code_at_home() -> None:
         at_home(VariableView, name, lambda view: view.variable.device)
     for name in ("_add_synapses_generator", "_add_synapses_from_arrays"):
         at_home(Synapses, name, lambda synapses: synapses.variables["N"].device)
+
+
+def runs_later(variable: ArrayVariable) -> bool:
+    """Whether the variable lives in a standalone program, which has no values until it runs."""
+    return not isinstance(variable.device, RuntimeDevice)

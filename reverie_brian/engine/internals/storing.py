@@ -7,6 +7,7 @@ import numpy as np
 from brian2 import Synapses
 
 type QueueState = tuple[int, Sequence[Sequence[int]]]  # a place in a ring of lists of synapses
+type StoredState[Own] = dict[str, tuple[np.ndarray, int] | Own]  # each variable has its values and its size
 
 
 class SpikeQueue(Protocol):
@@ -45,26 +46,26 @@ class StoredQueue:
         self.restore(state)
 
 
-class StoredSynapses(Synapses):
+class StoredSynapses[Own](Synapses):
     """Leads Brian2's `store` and `restore` to synapses that keep more than their variables."""
 
-    def _add_to_state(self, state: dict[str, object]) -> None:
+    def _add_to_state(self, state: StoredState[Own]) -> None:
         """Change what Brian2 is about to store."""
         raise NotImplementedError
 
-    def _before_restoring(self, state: dict[str, object]) -> None:
+    def _before_restoring(self, state: StoredState[Own]) -> None:
         """Take out of a copy of the state what `_add_to_state` put in."""
         raise NotImplementedError
 
-    def _after_restoring(self, state: dict[str, object]) -> None:
+    def _after_restoring(self, state: StoredState[Own]) -> None:
         raise NotImplementedError
 
-    def _full_state(self) -> dict[str, object]:
-        state: dict[str, object] = super()._full_state()
+    def _full_state(self) -> StoredState[Own]:
+        state: StoredState[Own] = super()._full_state()
         self._add_to_state(state)
         return state
 
-    def _restore_from_full_state(self, state: dict[str, object]) -> None:
+    def _restore_from_full_state(self, state: StoredState[Own]) -> None:
         variables = dict(state)
         self._before_restoring(variables)
         super()._restore_from_full_state(variables)
