@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from reverie_brian.rules.arithmetic import tree_of
 
 _GREEK = {"alpha", "beta", "gamma", "eta", "theta", "lambda", "mu", "xi", "pi", "rho", "sigma", "tau"}
+_GREEK |= {"delta", "Delta"}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: r"\le", ast.Gt: ">", ast.GtE: r"\ge", ast.Eq: "=", ast.NotEq: r"\ne"}
 _SPECIAL = {
     "\\": r"\textbackslash{}",
@@ -75,6 +76,8 @@ def _with_binding(node: ast.expr) -> tuple[str, int]:
             return f"{_expression(left)} + {_expression(right)}", _SUM
         case ast.BinOp(left, ast.Sub(), right):
             return f"{_expression(left)} - {_expression(right, _PRODUCT)}", _SUM
+        case ast.BinOp(ast.UnaryOp(ast.USub(), size), ast.Mult(), right):  # −70 mV, and not (−70) mV
+            return f"-{_expression(ast.BinOp(size, ast.Mult(), right))}", _SUM
         case ast.BinOp(left, ast.Mult(), right):
             dot = r" \cdot " if isinstance(right, ast.Constant) else r" \, "
             return _expression(left, _PRODUCT) + dot + _expression(right, _PRODUCT), _PRODUCT
