@@ -41,15 +41,10 @@ class Measurements:
     @classmethod
     def of(cls, data: Dataset) -> "Measurements":
         table = data.table
-        if len(missing := table["label"][table["dw"].isna()]):
-            raise InputError(
-                f"{data.name} cannot be fitted, because {missing.iloc[0]!r} has no dw. "
-                "If a column holds the change, name it with --column NAME=dw (in Python, columns=)."
-            )
+        _refuse_missing_changes(data)
         is_cell = table["sem"].isna() & ((table["n"] == 1) | (table["n"].isna() & table["sem"].isna().all()))
-        own_group = -1 - np.arange(
-            len(table)
-        )  # for a row that is already a mean: no protocol has such a number
+        # For a row that is already a mean: no protocol has such a number.
+        own_group = -1 - np.arange(len(table))
         of_row = pd.factorize(np.where(is_cell, table["protocol"], own_group))[0]
         groups = table.groupby(of_row)
         are_cells = is_cell.groupby(of_row).first().to_numpy()
@@ -178,3 +173,18 @@ class Noise:
         rng = np.random.default_rng([seed, 1])
         spread = np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, len(self.freedom))))
         return np.asarray(rng.standard_normal((count, len(self.sems))) * spread * self.sems)
+
+
+def _refuse_missing_changes(data: Dataset) -> None:
+    missing = np.flatnonzero(data.table["dw"].isna())
+    if len(missing) == len(data.table):
+        raise InputError(
+            f"{data.name} cannot be fitted, because it has no dw. "
+            "If a column holds the change, name it with --column NAME=dw (in Python, columns=)."
+        )
+    if len(missing):
+        label = data.table["label"].iloc[missing[0]]
+        raise InputError(
+            f"{data.name} cannot be fitted, because the change is empty in row {missing[0] + 1} of its data "
+            f"({label!r}). Fill it in, or delete that row."
+        )

@@ -165,3 +165,11 @@ def test_bad_options_are_refused_and_write_nothing(cli, tmp_path, arguments, cau
     status, _, err = cli("compare", "--rule", "pair", "--out", tmp_path, *arguments.split())
     assert (status, list(tmp_path.iterdir())) == (2, [])
     assert cause in err
+
+
+def test_an_empty_change_is_told_apart_from_a_missing_column(write):
+    rows = "dt_ms,frequency_hz,repetitions"
+    with pytest.raises(rb.InputError, match="empty in row 2 of its data"):
+        rb.fit("pair", write("gap.csv", f"{rows},dw\n10,1,50,0.3\n20,1,50,\n-10,1,50,-0.2\n"))
+    with pytest.raises(rb.InputError, match="--column NAME=dw"):
+        rb.fit("pair", write("plan.csv", f"{rows}\n10,1,50\n20,1,50\n"))
