@@ -38,7 +38,10 @@ RULE_PARAMETERS: dict[str, Table] = {
     },
     "w_min": {"default": 0, "infinite": True, "about": "Lower bound of the weight"},
     "w_max": {"default": 1, "infinite": True, "about": "Upper bound of the weight"},
-    "w0": {"default": None, "about": "Starting weight; by default the middle of the bounds"},
+    "w0": {
+        "default": None,
+        "about": "Starting weight; by default midway between finite bounds, else nearest 0",
+    },
     "axonal_delay": {"default": "0 ms", "range": [0, "inf"], "about": "Delay of presynaptic spikes"},
     "dendritic_delay": {"default": "0 ms", "range": [0, "inf"], "about": "Delay of postsynaptic spikes"},
 }

@@ -46,7 +46,7 @@ def _rule_equations(declaration: Declaration, values: Mapping[str, Value]) -> _E
     dynamics = parse_dynamics(declaration, declaration.variants_on(values))
     starts = {name: variable.initial for name, variable in (dynamics.traces | dynamics.state).items()}
     found = {
-        **{_read_heading(read): [f"{name} = {read.variable}"] for name, read in dynamics.reads.items()},
+        **{_read_heading(read): [name] for name, read in dynamics.reads.items()},
         "At the start": [f"{name} = {initial}" for name, initial in starts.items() if initial],
         "Traces": [_decay(name, trace) for name, trace in dynamics.traces.items()],
         "At all times": list(dynamics.written_equations),
@@ -79,7 +79,8 @@ def _decay(name: str, trace: Trace) -> str:
 
 
 def _read_heading(read: Read) -> str:
-    return f"The {read.side}synaptic neuron's {read.variable}" + (f", {read.delay} ago" if read.delay else "")
+    when = f", {read.delay} ago," if read.delay else ""
+    return f"The {read.side}synaptic neuron's {read.variable}{when} is read as"
 
 
 def _neuron_equations(neuron: Neuron) -> _Equations:

@@ -57,7 +57,7 @@ class RuleSynapses(RefreshedSynapses):
         neuron_parameters: Mapping[str, tuple[str, str]] | None = None,
         **options: object,
     ) -> None:
-        """`transmit` has the user's statements for each side. Brian2's `Synapses` takes the options."""
+        # `transmit` has the user's statements for each side. Brian2's `Synapses` takes the options.
         self._code = code
         self._transmit = transmit or {}
         self._traces: dict[str, NeuronTraces] = {}
