@@ -1,8 +1,10 @@
 PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Each core has a worker already, so threads for matrices would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: figures docs test lint benchmark test-brian test-examples test-scripts wheels node test-gpu
+.PHONY: figures docs test test-slow lint benchmark test-brian test-examples test-scripts wheels node test-gpu
 
 figures: $(VENV)/installed
 	$(BIN)/reverie-brian reproduce --out figures
@@ -11,7 +13,10 @@ docs: $(VENV)/documented
 	$(BIN)/sphinx-build -W --keep-going -q docs build/site
 
 test: $(VENV)/tested
-	$(BIN)/pytest -n auto $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
+
+test-slow: $(VENV)/tested
+	$(PYTEST) -m slow $(TESTS)
 
 lint: $(VENV)/tested
 	$(BIN)/ruff check .

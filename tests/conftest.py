@@ -41,7 +41,8 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    cuda = "cuda_on_gpu" if metafunc.config.getoption("gpu") else "cuda_stand_in"
+    stand_in = pytest.param("cuda_stand_in", marks=pytest.mark.slow)  # it compiles everything once more
+    cuda = "cuda_on_gpu" if metafunc.config.getoption("gpu") else stand_in
     if "target" in metafunc.fixturenames:
         metafunc.parametrize("target", ["numpy", "cpp", cuda], indirect=True)
     if "anywhere" in metafunc.fixturenames:

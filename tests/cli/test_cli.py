@@ -45,6 +45,7 @@ def test_predict_takes_presets_and_values_with_units(cli):
     )
 
 
+@pytest.mark.slow
 def test_compare_shows_its_progress_off_a_terminal(cli, tmp_path):
     data = ("--data", "sjostrom2001_frequency")
     status, out, err = cli("compare", "--rule", "pair", *data, "--no-cv", "--bootstrap", 0, "--out", tmp_path)

@@ -55,6 +55,7 @@ def broken_links(page):
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
+@pytest.mark.slow
 def test_the_examples_run_and_print_what_they_say(page, tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = ""

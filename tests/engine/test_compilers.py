@@ -106,6 +106,7 @@ def divided_network():
     return synapses.w[:]
 
 
+@pytest.mark.slow
 def test_a_mixed_network_agrees_with_brians_runtime(compiler):
     found = mixed_network()
     assert not brian2.get_device().uncompiled
@@ -123,6 +124,7 @@ def test_a_divided_network_agrees_with_numpy(compiler, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.slow
 def test_the_generated_code_compiles_for_arm(dtype, monkeypatch):
     require(FOR_ARM)
     for_arm, sources, build = tuned_compiler(FOR_ARM), set(), Compiler.library
@@ -191,6 +193,7 @@ def test_with_no_usable_compiler_a_script_runs_and_says_why_it_is_slow(case, tmp
         assert rb.Reservoir(100, connection_probability=0.2).target == "numpy"
 
 
+@pytest.mark.slow
 def test_doctor_says_works_only_if_the_rule_gives_the_right_weights(tmp_path, monkeypatch, cli):
     monkeypatch.setenv("CUDACXX", "no-such-nvcc")
     assert "cpp    works" in cli("doctor")[1]

@@ -60,6 +60,7 @@ MODELS = {
 
 @needs_nvcc
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_every_model_compiles_and_links_with_no_serial_pathway(model, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CUDA_ARCH", "sm_90")
     simulation = MODELS[model]()
@@ -72,6 +73,7 @@ def test_every_model_compiles_and_links_with_no_serial_pathway(model, monkeypatc
 
 @needs_nvcc
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine with no GPU")
+@pytest.mark.slow
 def test_every_kind_of_kernel_compiles_on_a_node_with_no_gpu(tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CUDA_ARCH", "sm_90")
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path))
@@ -184,6 +186,7 @@ def test_no_nvcc_is_one_message_and_never_a_fallback(monkeypatch, cli):
 
 @needs_nvcc
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine with no GPU")
+@pytest.mark.slow
 def test_no_gpu_is_one_message():
     with pytest.raises(rb.TargetError, match="needs an NVIDIA GPU"):
         counter().run(1)

@@ -402,6 +402,7 @@ def competition(threads, monkeypatch, watched=False):
     return synapses.w[:].copy()
 
 
+@pytest.mark.slow
 def test_threads_and_storage_order_change_nothing(reorderings, monkeypatch):
     expected = competition(1, monkeypatch, watched=True)
     assert not any(reorderings)
@@ -411,6 +412,7 @@ def test_threads_and_storage_order_change_nothing(reorderings, monkeypatch):
         assert any(reorderings)
 
 
+@pytest.mark.slow
 def test_reordered_storage_keeps_spikes_in_transit_and_is_never_seen(reorderings):
     def script():
         source = SpikeGeneratorGroup(30_000, [1], [1] * ms)
@@ -459,6 +461,7 @@ def test_what_needs_a_separate_program_is_refused_with_the_remedy(call, remedy):
         call(brian2.device)
 
 
+@pytest.mark.slow
 def test_new_values_sizes_seeds_and_inputs_need_no_compile(tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "cache"))
     script = """if True:

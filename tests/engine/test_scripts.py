@@ -10,6 +10,7 @@ STRUCTURES = [*range(16), 24, 28, 118]
 
 
 @pytest.mark.parametrize("structure", STRUCTURES)
+@pytest.mark.slow
 def test_random_scripts_agree_with_brians_runtime(structure, device, monkeypatch):
     monkeypatch.setenv("STAND_IN_SHUFFLE", str(structure))
     gc.freeze()  # Brian2 collects garbage in every run

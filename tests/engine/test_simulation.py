@@ -132,6 +132,7 @@ def test_new_numbers_and_sizes_need_no_compile_and_models_do_not_mix(monkeypatch
     assert len(libraries()) == 1
 
 
+@pytest.mark.slow
 def test_concurrent_processes_share_one_library(monkeypatch, tmp_path):
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "a folder with spaces"))
     command = [

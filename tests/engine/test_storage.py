@@ -56,6 +56,7 @@ def watch(synapses, network):
     "change",
     [assign_all, assign_some, change_a_view, assign_during_the_run, connect_more, change_delays, watch],
 )
+@pytest.mark.slow
 def test_one_weight_for_all_is_held_once_until_that_changes(order, change):
     def totals(device):
         brian2.set_device(device)

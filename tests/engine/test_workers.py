@@ -190,6 +190,7 @@ def results(build):
 
 
 @pytest.mark.parametrize("build", DIVIDED + UNDIVIDED, ids=lambda build: build.__name__)
+@pytest.mark.slow
 def test_workers_change_no_bit(build, monkeypatch):
     monkeypatch.setattr(recording, "_VALUES", 1)  # so that monitors fill up while workers run
     monkeypatch.setenv("OMP_NUM_THREADS", "1")

@@ -33,6 +33,7 @@ ERRORS[HIPPOCAMPAL] |= {
 }
 
 
+@pytest.mark.slow
 def test_fits_reach_the_known_errors_and_the_ranking_repeats():
     first, second = (
         rb.compare(["pair", "triplet", "reward", "inhibitory"], cross_validate=False, bootstrap=20, seed=3)
@@ -118,6 +119,7 @@ def test_data_without_sems_are_weighted_alike_on_one_scale():
     )
 
 
+@pytest.mark.slow
 def test_the_same_measurements_are_not_taken_for_two():
     with pytest.warns(UserWarning, match="same measurements"):
         found = rb.compare("pair", [VISUAL, f"{VISUAL}_bursts"], cross_validate=False)

@@ -71,6 +71,7 @@ def bursts(rng, duration):
     return np.sort((starts[:, None] + np.arange(5) * 0.004).ravel())
 
 
+@pytest.mark.slow
 def test_independent_bursting_trains_lie_among_their_surrogates():
     rng = np.random.default_rng(0)
     table = rb.surrogate_test({unit: bursts(rng, 200) for unit in range(30)}, "pair", 99, time_unit="s")
@@ -79,6 +80,7 @@ def test_independent_bursting_trains_lie_among_their_surrogates():
     assert table["expected"].mean() == pytest.approx(0.5, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_planted_connection_stands_out_although_the_bounds_hide_it(cli, tmp_path):
     rng = np.random.default_rng(0)
     trains = {unit: rng.uniform(0, 900, 9000) for unit in "abcde"}

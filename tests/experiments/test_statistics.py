@@ -40,6 +40,7 @@ def test_the_likelihood_is_students():
     np.testing.assert_allclose((moved - values) / 1e-7, derivatives, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_cells_and_their_means_get_the_same_verdict():
     first, second = (rb.compare("pair", table, bootstrap=30) for table in (cells(1), means(cells(1))))
     pd.testing.assert_frame_equal(first.ranking, second.ranking, atol=1e-4)
@@ -62,6 +63,7 @@ def test_pairs_of_cells_get_the_lack_of_fit_test():
     assert fit.p_fit == pytest.approx(stats.f.sf((total - within) / 4 / (within / 6), 4, 6), rel=0.02)
 
 
+@pytest.mark.slow
 def test_intervals_and_verdicts_hold_on_simulated_studies():
     simulated = recovery["Simulated"]("pair all", ["pair"])
     simulated._separates = lambda *_: False  # the benchmark measures that
@@ -95,6 +97,7 @@ def test_the_descent_agrees_with_scipy_also_on_bounds():
     assert np.all(ends.costs < np.array(expected) + 1e-7)
 
 
+@pytest.mark.slow
 def test_the_calcium_rule_finds_its_narrow_optimum_and_a_short_search_says_that_it_has_not():
     fit = rb.fit("calcium", "wang2005_hippocampal", bootstrap=0, seed=1)
     assert (fit.converged, round(fit.chi2, 1)) == (True, 27.6)  # a broad optimum lies at 37.3

@@ -173,6 +173,7 @@ def test_a_row_for_each_cell_is_held_out_with_its_whole_protocol():
     np.testing.assert_allclose(held_out[::4], 0.5 * np.exp(30 / 16.8), rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_commands_take_names_and_rows_and_say_how_they_read(write, cli, tmp_path):
     path = study(write, "dw,err,drug|0.4,0.08,none|0.2,0.05,none|-0.3,0.06,AP5")
     chosen = ["--column", "err=sem", "--where", "drug=none"]

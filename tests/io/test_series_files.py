@@ -149,6 +149,7 @@ def test_each_labelled_sequence_has_its_own_clock(write):
     assert (frames, list(series.labels)) == ({0: [10, 11], 1: [20, 21]}, ["p", "q"])
 
 
+@pytest.mark.slow
 def test_the_command_says_how_it_read_and_the_provenance_keeps_it(cli, tmp_path):
     frame = pd.DataFrame({"Year": np.arange(1800, 2000), "x": np.sin(np.arange(200)), "site": "north"})
     frame.to_excel(tmp_path / "s.xlsx", index=False)

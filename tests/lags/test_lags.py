@@ -82,6 +82,7 @@ def test_coincidence_cells_match_the_oracle(target):
 
 
 @pytest.mark.parametrize("on", ["numpy", "cpp"])
+@pytest.mark.slow
 def test_strong_decay_over_100_000_ticks(on):
     inputs, decay = np.random.default_rng(0).random((100_000, 3)) - 0.3, [0.5, 1]
     net = rb.LagNetwork(3, 2, connection_decay=decay, encoding_gain=0.5, target=on)

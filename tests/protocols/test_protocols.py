@@ -77,6 +77,7 @@ def options(name):
 
 
 @pytest.mark.parametrize("name", list_protocols())
+@pytest.mark.slow
 def test_every_claim_holds_and_every_file_is_written(name, cli, tmp_path):
     status, _, err = cli("reproduce", name, "--out", tmp_path, *options(name))
     assert status == 0, err
@@ -119,6 +120,7 @@ def test_every_protocol_has_a_break():
 
 
 @pytest.mark.parametrize("name", BREAKS)
+@pytest.mark.slow
 def test_claims_fail_when_the_model_is_broken(name, edit_models, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("reverie_brian.report.results.save_figure", lambda *_: None)  # drawing is slow
     edited = edit_models(*BREAKS[name])
@@ -145,6 +147,7 @@ def test_ctrl_c_leaves_earlier_results_as_they_were(cli, tmp_path, monkeypatch):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("stdp_window.json", "earlier")]
 
 
+@pytest.mark.slow
 def test_an_edited_copy_runs_in_place_of_the_built_in_protocol(tmp_path):
     text = Path(gallery.load_protocol("lag_matrices").__file__).read_text(encoding="utf-8")
     (tmp_path / "lag_matrices.py").write_text(
@@ -160,6 +163,7 @@ def test_a_bad_setting_is_refused_by_name(setting, cli, tmp_path):
     assert (status, setting.partition("=")[0] in err) == (2, True), err
 
 
+@pytest.mark.slow
 def test_a_protocol_runs_as_a_script(tmp_path):
     script = gallery.load_protocol("spike_triplets").__file__
     subprocess.run([sys.executable, script, "--target", "numpy"], cwd=tmp_path, check=True)

@@ -146,6 +146,7 @@ def test_each_script_is_executed_once(write, monkeypatch):
     assert Path("executions.txt").read_text().split() == ["executed"] * 4
 
 
+@pytest.mark.slow
 def test_a_script_that_python_runs_is_not_executed_again(write):
     subprocess.run([sys.executable, write("mine.py", SCRIPT), "--out", "."], check=True)
     assert Path("executions.txt").read_text().split() == ["executed"]

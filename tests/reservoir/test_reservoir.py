@@ -159,6 +159,7 @@ def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
 
 
 @pytest.mark.parametrize(("n", "p"), [(30, 1), (60, 0.1), (300, 0.01), (500, 0.2), (2048, 0.02)])
+@pytest.mark.slow
 def test_random_weights_have_the_stated_statistics(n, p):
     reservoir = rb.Reservoir(n, connection_probability=p, target="numpy")
     w, possible = reservoir.w.toarray(), n * (n - 1)
@@ -337,6 +338,7 @@ def test_the_command_classifies(cli, tmp_path):
     assert "'=same" in (tmp_path / "reservoir_predictions.csv").read_text()
 
 
+@pytest.mark.slow
 def test_the_command_forecasts_and_never_sees_the_future(cli, tmp_path):
     rng = np.random.default_rng(0)
     u = rng.uniform(-1, 1, 1500)

@@ -33,6 +33,7 @@ def one_synapse(rule, **options):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_a_random_linear_chain_is_exact_even_where_time_constants_are_equal(seed, write, target):
     rng, names = np.random.default_rng(seed), ["a", "b", "c", "w"]
     taus = rng.choice([10, 10, 10.0001, 25], 4)
@@ -117,6 +118,7 @@ def expected_weight(system, end):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.slow
 def test_what_is_not_linear_is_integrated_on_the_clock(system, write, anywhere):
     equations, _, is_exact = SYSTEMS[system]
     rule = rb.load_rule(rule_file(write, equations, f"c = {{}}\n{TRACES}", parameters=TAU))
@@ -253,6 +255,7 @@ def test_a_bad_equation_names_its_cause(write, equations, state, cause):
         rb.load_rule(rule_file(write, equations, state, parameters=TAU))
 
 
+@pytest.mark.slow
 def test_variables_that_drive_each_other_are_integrated_to_second_order(write):
     text = """title = "Ring"
 equations = "da/dt = -(a + 4 * b) / tau; db/dt = (4 * a - b) / tau; dw/dt = b**2 / tau"

@@ -84,6 +84,7 @@ def calls(folder):
 
 
 @pytest.mark.parametrize("where", ["local", "dask"])
+@pytest.mark.slow
 def test_killing_the_sweep_and_then_a_worker_loses_no_finished_point(where, write, tmp_path, spawn):
     write("model.py", MODEL)
     command = ["reverie_brian", "sweep", write("grid.toml", SWEEP), "--workers", 2]
@@ -130,6 +131,7 @@ def test_killing_the_sweep_and_then_a_worker_loses_no_finished_point(where, writ
     assert not run_again & {tuple(EXPECTED[number][:3]) for number in kept}
 
 
+@pytest.mark.slow
 def test_a_failed_point_is_recorded_and_a_changed_sweep_is_refused(tmp_path):
     def function(x, tau, seed):
         if x == 3:
@@ -153,6 +155,7 @@ def test_a_failed_point_is_recorded_and_a_changed_sweep_is_refused(tmp_path):
     assert (tmp_path / "sweep.csv").read_text() == before
 
 
+@pytest.mark.slow
 def test_a_task_gives_what_a_direct_call_gives_and_compiles_once(cli, write, tmp_path, monkeypatch):
     monkeypatch.setenv("REVERIE_BRIAN_CACHE", str(tmp_path / "cache"))
     assert why_no_cpp() is None  # which builds a small library to try the compiler
@@ -172,6 +175,7 @@ def test_a_task_gives_what_a_direct_call_gives_and_compiles_once(cli, write, tmp
     assert "differs in its fixed" in cli("sweep", file)[2]
 
 
+@pytest.mark.slow
 def test_a_protocols_settings_are_its_parameters(tmp_path):
     table = rb.sweep("lag_matrices", {"rounds": [3, 7]}, tmp_path, workers=1)
     assert list(table["claims_held"]) == [6, 6]
@@ -204,6 +208,7 @@ def test_a_bad_sweep_is_refused_before_it_starts(cli, write, tmp_path, text, cau
 @pytest.mark.parametrize(
     "chosen", ["'reverie_cpp'", "'cpp_standalone'", "'cpp_standalone', directory='build'"]
 )
+@pytest.mark.slow
 def test_points_that_set_a_device_keep_apart(chosen, write, tmp_path):
     model = f"""if True:
         from brian2 import NeuronGroup, defaultclock, get_device, ms, run, set_device
@@ -271,6 +276,7 @@ def never_runs(done, total):
     assert done == total
 
 
+@pytest.mark.slow
 def test_a_dead_workers_finished_points_are_not_run_again(project, spawn, tmp_path, monkeypatch):
     monkeypatch.setattr(dispatch, "_LOOK_EVERY", 0.05)
     monkeypatch.setattr(dispatch, "_BACKLOG", 4)

@@ -105,6 +105,7 @@ def test_network_on_the_stock_runtime_device(case):
 
 
 @pytest.mark.parametrize("case", [10], indirect=True)
+@pytest.mark.slow
 def test_network_on_the_stock_standalone_device(case, tmp_path):
     brian2.set_device("cpp_standalone", directory=str(tmp_path), with_output=False)
     brian2.get_device().extra_compile_args = ["-O0"]

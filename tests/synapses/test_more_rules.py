@@ -275,6 +275,7 @@ def calcium_population(rule, interval, size, pairs=60):
 @pytest.mark.parametrize(
     ("preset", "interval"), [("dp", 0.01), ("dp", -0.02), ("d_prime", -0.01), ("hippocampal_slices", -0.01)]
 )
+@pytest.mark.slow
 def test_a_population_of_calcium_synapses_matches_the_closed_form(preset, interval):
     rule, size = rb.load_rule("calcium", preset), 40_000
     with rb.Simulation("cpp", seed=1) as simulation:

@@ -70,6 +70,7 @@ def test_at_intervals_it_is_what_python_would_do_between_steps(how, total, froze
     np.testing.assert_allclose(found, synapses.weight_matrix(), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_it_can_begin_between_runs_change_and_be_called_in_an_operation(device):
     cells, synapses = network(rb.load_rule("pair", a_plus=0, a_minus=0))
     sums = []
@@ -144,6 +145,7 @@ def every_new_feature():
     return cells, made
 
 
+@pytest.mark.slow
 def test_brians_standalone_program_agrees_with_its_runtime(tmp_path, quick_compile):
     cells, made = every_new_feature()
     expected = [cells.g[:].copy(), *(synapses.w[:].copy() for synapses in made)]

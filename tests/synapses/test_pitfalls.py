@@ -104,6 +104,7 @@ def test_a_starting_weight_outside_the_bounds_is_refused(start):
     assert "within the bounds, 0 to 1" in refusal(synapses)
 
 
+@pytest.mark.slow
 def test_a_standalone_program_refuses_it_too(tmp_path, capfd):
     brian2.set_device("cpp_standalone", directory=str(tmp_path))
     brian2.get_device().extra_compile_args = ["-O0"]

@@ -170,6 +170,7 @@ def test_a_doubtful_table_names_its_cause(write, rows, cause):
         rb.load_data(write("table.csv", rows))
 
 
+@pytest.mark.slow
 def test_a_rule_that_cannot_meet_a_data_set_is_listed_with_the_reason(tmp_path):
     data = ["chamberland2018_short_term", "ngezahayo2000_clamp", "egger1999_stellate"]
     comparison = rb.compare(

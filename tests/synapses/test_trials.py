@@ -159,6 +159,7 @@ def random_step(rng, network, synapses, grows):
 
 @pytest.mark.parametrize("grows", [False, True])
 @pytest.mark.parametrize("rule", RULES)
+@pytest.mark.slow
 def test_any_path_through_stored_states_equals_the_straight_path(rule, grows, tmp_path):
     rng, file = np.random.default_rng([RULES.index(rule), grows]), str(tmp_path / "states")
     options = {"grows": grows, "axonal_delay": 2 * ms}
@@ -206,6 +207,7 @@ ACTIONS = {
 
 @pytest.mark.parametrize("action", ACTIONS)
 @pytest.mark.parametrize("on", ["runtime", "reverie_cpp"])
+@pytest.mark.slow
 def test_an_operation_acts_on_a_drifting_rule_as_if_between_runs(action, on):
     brian2.set_device(on)
     brian2.defaultclock.dt = 1 * ms
@@ -388,6 +390,7 @@ def test_new_spikes_are_checked_again():
 # Standalone devices
 
 
+@pytest.mark.slow
 def test_the_manuals_standalone_sweep_and_its_refusals(quick_compile, capfd):
     page = (Path(__file__).parents[2] / "docs/networks.md").read_text(encoding="utf-8")
     Path("standalone.py").write_text(re.search(r"(?s)```text standalone.py\n(.*?)```", page)[1])
@@ -405,6 +408,7 @@ def test_the_manuals_standalone_sweep_and_its_refusals(quick_compile, capfd):
 
 
 @pytest.mark.parametrize(("rule", "name", "value"), [("calcium", "D", 2 * ms), ("reward", "w_max", 3)])
+@pytest.mark.slow
 def test_a_standalone_program_agrees_with_the_runtime(rule, name, value, quick_compile):
     def two_runs():
         network, synapses = build(rule, axonal_delay="(0.6 + j) * ms", dendritic_delay=1 * ms)

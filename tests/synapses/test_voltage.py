@@ -70,6 +70,7 @@ def test_the_voltage_rule_matches_a_plain_loop(case, anywhere):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-3 if "per_synapse" in options else 1e-12)
 
 
+@pytest.mark.slow
 def test_restoring_brings_back_the_filters_and_their_past(device):
     v = potentials(2, 400, 2)
     inputs, cells = generator([[0.005, 0.021]]), driven(v, 0.1 * ms)

@@ -71,6 +71,7 @@ def test_trials_of_unequal_length_each_start_from_rest():
         reservoir.fit(trials, answers, washout=60)
 
 
+@pytest.mark.slow
 def test_tuning_finds_a_far_product_without_a_look_at_the_held_out_part():
     u = np.random.default_rng(0).uniform(-1, 1, 1500)
     y = np.roll(u, 12) ** 2

@@ -67,6 +67,7 @@ def test_a_bad_symbol_file_names_the_cause(cli, write, text, cause):
     assert cause in err
 
 
+@pytest.mark.slow
 def test_only_the_error_rule_learns_repeats_and_what_two_symbols_decide_together():
     rng = np.random.default_rng(0)
     lines = [[a, b, a ^ b, a ^ b] for a, b in rng.integers(2, size=(400, 2)).tolist()]
