@@ -69,7 +69,7 @@ $(VENV)/installed: setup.cfg
 	touch $@
 
 $(VENV)/tested: $(VENV)/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,docs]'
 	touch $@
 
 $(VENV)/documented: $(VENV)/installed

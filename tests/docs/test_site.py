@@ -78,6 +78,7 @@ def test_a_variant_shows_only_the_equations_that_it_changes(model_pages):
 
 def test_every_equation_becomes_mathml_with_no_latex_left(model_pages, extension):
     pytest.importorskip("latex2mathml")
+    pytest.importorskip("sphinx")
     for name, page in model_pages.items():
         blocks = re.findall(r"\$\$([^$]*)\$\$", page)
         assert blocks, name
