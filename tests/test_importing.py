@@ -13,8 +13,10 @@ def test_help_does_not_import_brian2():
     assert printed_by("import sys, reverie_brian.cli; print('brian2' in sys.modules)") == "False"
 
 
-@pytest.mark.parametrize("modules", ["reverie_brian, brian2", "brian2, reverie_brian"])
-def test_the_devices_are_known_in_either_order_whatever_the_script_is_called(modules):
+@pytest.mark.parametrize(
+    "modules", ["reverie_brian, brian2", "brian2, reverie_brian", "reverie_brian.rules, brian2"]
+)
+def test_the_devices_are_known_in_any_order_whatever_the_script_is_called(modules):
     code = f"import sys; sys.argv[0] = 'reverie-brian'; import {modules}; brian2.set_device('reverie_cpp')"
     assert printed_by(f"{code}; print(brian2.get_device().target)") == "cpp"
 
