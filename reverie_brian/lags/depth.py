@@ -68,7 +68,7 @@ def adapt_depth(
         )
     if net.learning_rule != "stdp":
         raise InputError(
-            "adapt_depth reads the antisymmetric weights of the source's rule, learning_rule='stdp'."
+            "adapt_depth reads the antisymmetric weights of the STDP rule, learning_rule='stdp'."
         )
     kept = net.stdp_lags
     on_trial = 1
