@@ -12,32 +12,31 @@ from reverie_brian.engine.host.gpu import visible_gpu
 from reverie_brian.engine.host.machine import memory_limit
 from reverie_brian.errors import TargetError
 from reverie_brian.report.results import versions
-from reverie_brian.rules import load_rule
+from reverie_brian.rules import Rule, load_rule
 from reverie_brian.synapses.plastic import PlasticSynapses
 from reverie_brian.synapses.single import STDP
-
-_FIRST_WEIGHT = 0.5  # the pair rule's w0
 
 
 def run(arguments: Namespace) -> None:
     print(", ".join(f"{name} {version}" for name, version in versions().items()))
     print(f"Allowed cores: {usable_cores()}. Allowed memory: {memory_limit() / 1e9:,.1f} GB.")
     print(f"Build cache: {cache_directory()}")
+    rule = load_rule("pair")
     for target in TARGETS:
         try:
-            _learn(target)
+            _learn(rule, target)
         except Exception as error:  # whatever is broken, the other targets must still be tried
             print(f"{target:6} {'does not work':14} {error}", flush=True)
         else:
             print(f"{target:6} {'works':14} {_runs_on(target)}", flush=True)
 
 
-def _learn(target: str) -> None:
-    """Let Poisson inputs drive a neuron through the pair rule, and check every weight."""
+def _learn(rule: Rule, target: str) -> None:
+    """Let Poisson inputs drive a neuron through the rule, and check every weight."""
     with Simulation(target, seed=0) as simulation:
         inputs = PoissonGroup(20, 100 * Hz)
         neuron = NeuronGroup(1, "dv/dt = -v / (10*ms) : 1", threshold="v > 1", reset="v = 0", method="exact")
-        synapses = PlasticSynapses(inputs, neuron, "pair", on_pre="v += 0.2 * w")
+        synapses = PlasticSynapses(inputs, neuron, rule, on_pre="v += 0.2 * w")
         synapses.connect()
         input_spikes, own_spikes = SpikeMonitor(inputs), SpikeMonitor(neuron)
     simulation.prepare()
@@ -46,18 +45,19 @@ def _learn(target: str) -> None:
     except TargetError as error:
         raise TargetError(f"It compiles for {cuda_architecture()}, but cannot run. {error}") from None
     weights = synapses.w[:]
-    if np.all(weights == _FIRST_WEIGHT):
+    if np.all(weights == rule.w0):
         raise TargetError("It runs, but no weight changes.")
     expected = [
-        _final_weight(train / ms, own_spikes.t / ms) for train in input_spikes.spike_trains().values()
+        _final_weight(rule, train / ms, own_spikes.t / ms) for train in input_spikes.spike_trains().values()
     ]
     if not np.allclose(weights, expected, rtol=0, atol=1e-9):
         raise TargetError("It runs, but its weights are not those that the rule gives for its spikes.")
 
 
-def _final_weight(pre_times: np.ndarray, post_times: np.ndarray) -> float:
+def _final_weight(rule: Rule, pre_times: np.ndarray, post_times: np.ndarray) -> float:
     """The same rule, spike by spike in plain Python."""
-    synapse, weight = STDP(rule=load_rule("pair")), _FIRST_WEIGHT
+    synapse = STDP(rule=rule)
+    weight = rule.w0
     for time in np.union1d(pre_times, post_times):
         if time in pre_times:
             synapse.pre_spike(time, weight)
