@@ -103,7 +103,6 @@ def tuned_compiler(named: str) -> Compiler:
     return Compiler(command, ".cpp", str(_macros(command)))
 
 
-@cache
 def _macros(command: tuple[str, ...]) -> str | None:
     """What a command predefines, which tells its version and the processor's features. None if it fails."""
     listed = _output_of((*command, "-x", "c++", "-E", "-dM", os.devnull))
